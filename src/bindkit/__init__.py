@@ -1,0 +1,24 @@
+"""Which transcription factor binds a piece of DNA, where, and in which cell type."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bindkit.errors import BindkitError
+
+if TYPE_CHECKING:
+    from bindkit.analysis.bindspace import BindSpace
+
+__all__ = ["BindSpace", "BindkitError"]
+
+# Loaded on first use, so that `--help` pays for neither Numba nor PyTorch.
+_HOMES = {
+    "BindSpace": "bindkit.analysis.bindspace",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("bindkit")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'bindkit' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from bindkit.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""DNA as arrays: encoding, k-mers, shape and shuffles. Nothing here touches a file."""

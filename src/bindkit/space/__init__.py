@@ -1,0 +1,1 @@
+"""BindSpace: vocabulary, training, the scoring kernel and calibration."""
