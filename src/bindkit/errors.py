@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class BindkitError(ValueError):
@@ -27,3 +28,10 @@ def match_name(wanted: str, known: Iterable[str], kind: str) -> str:
     near = [folded[name] for name in get_close_matches(wanted.casefold(), folded)]
     hint = f"did you mean {', '.join(near)}?" if near else f"known ones include {', '.join(names[:8])}"
     raise BindkitError(f"there is no {kind} named {wanted!r}; {hint}")
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise BindkitError(
+            f"{purpose} needs {module}; install the extra, in bindkit's folder: pip install '.[{extra}]'"
+        )

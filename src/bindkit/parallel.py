@@ -4,7 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from bindkit.errors import BindkitError
 
@@ -44,3 +47,8 @@ def ordered_map(
 
 def slices(total: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def single_threaded_blas() -> AbstractContextManager:
+    """Matrix products then run on our own threads, and sum in an order that no thread count changes."""
+    return threadpool_limits(1, "blas")

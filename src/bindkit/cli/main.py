@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import bindkit
+from bindkit.cli import enrich, info, mutagenesis, predict, scan, score, train, variants
 from bindkit.errors import BindkitError
 
 app = typer.Typer(
@@ -18,6 +19,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for command in (
+    predict.predict,
+    score.score,
+    scan.scan,
+    variants.variants,
+    mutagenesis.mutagenesis,
+    enrich.enrich,
+    train.train,
+    info.info,
+):
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -43,8 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
     # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        command = typer.main.get_command(app)
-        command.main([word for word in arguments if word != "--debug"], prog_name="bindkit")
+        typer.main.get_command(app).main(
+            [word for word in arguments if word != "--debug"], prog_name="bindkit"
+        )
     except (BindkitError, OSError, MemoryError) as error:
         if "--debug" in arguments:
             raise

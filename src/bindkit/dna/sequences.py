@@ -151,3 +151,24 @@ def decode(codes: np.ndarray) -> str:
 def reverse_complement(codes: np.ndarray) -> np.ndarray:
     """Along the last axis."""
     return _COMPLEMENT[codes[..., ::-1]]
+
+
+@compiled
+def _orient(codes: np.ndarray, offsets: np.ndarray, complement: np.ndarray) -> tuple:
+    oriented, flipped = codes.copy(), np.zeros(len(offsets) - 1, np.bool_)
+    for index in range(len(flipped)):
+        start, end = offsets[index], offsets[index + 1]
+        step = 0
+        while start + step < end and codes[start + step] == complement[codes[end - 1 - step]]:
+            step += 1
+        if start + step < end and codes[start + step] > complement[codes[end - 1 - step]]:
+            flipped[index] = True
+            for step in range(end - start):
+                oriented[start + step] = complement[codes[end - 1 - step]]
+    return oriented, flipped
+
+
+def canonical_strands(sequences: Sequences) -> tuple[Sequences, np.ndarray]:
+    """Each sequence or its reverse complement, whichever sorts first, and which were flipped."""
+    codes, flipped = _orient(sequences.codes, sequences.offsets, _COMPLEMENT)
+    return Sequences(codes, sequences.offsets), flipped

@@ -1,6 +1,7 @@
 """Reading any file as blocks of lines, and writing any file atomically."""
 
 import os
+import re
 import secrets
 import sys
 import zlib
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote
 
 from isal.isal_zlib import error as IsalError
 from xopen import xopen
@@ -135,3 +137,15 @@ def open_output(path: FilePath | None) -> Iterator[IO[bytes]]:
 def extension(path: FilePath | None) -> str:
     """In lower case, with no dot and no `.gz`."""
     return Path(str(path or "").lower().removesuffix(".gz")).suffix[1:]
+
+
+def file_name(name: str) -> str:
+    """Any text as one harmless path component. Different names stay different."""
+    return re.sub(r"^\.", "%2E", quote(name, safe=""))
+
+
+def output_folder(path: FilePath) -> Path:
+    if Path(path).exists() and not Path(path).is_dir():
+        raise BindkitError(f"{path} is a file; name a folder to write into")
+    Path(path).mkdir(parents=True, exist_ok=True)
+    return Path(path)

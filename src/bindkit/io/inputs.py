@@ -17,7 +17,7 @@ from bindkit.io.files import FilePath, number_lines, read_blocks
 from bindkit.io.genome import BuildCheck, Genome
 from bindkit.io.records import MAX_RECORD_BASES, RecordFormat, Records, parse_records, whole_records
 from bindkit.io.regions import Regions, frame_regions, looks_like_regions, stream_regions
-from bindkit.io.tables import HEADER_SEARCH_LINES, Table, find_header, read_table, stream_table
+from bindkit.io.tables import HEADER_SEARCH_LINES, Table, find_header, is_frame, read_table, parse_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,7 +79,7 @@ def open_input(source: Input, *, prefer_regions: bool = False, named: bool = Tru
     """A string is a path if such a file exists or if it holds more than letters; else it is a sequence."""
     if _is_file(source):
         return _open_file(source, prefer_regions, named)  # type: ignore[arg-type]
-    if hasattr(source, "columns"):
+    if is_frame(source):
         has_sequences = "sequence" in [str(title).strip().casefold() for title in source.columns]
         if (prefer_regions or not has_sequences) and (regions := frame_regions(source)):
             return OpenInput("DataFrame", regions=iter([regions]))
@@ -118,7 +118,7 @@ def _open_file(path: FilePath, prefer_regions: bool, named: bool) -> OpenInput:
         if (prefer_regions or not has_sequences) and looks_like_regions(head):
             return OpenInput(path, regions=stream_regions(number_lines(blocks, path), path))
         if has_sequences:
-            tables = stream_table(number_lines(blocks, path), path, ["sequence"], files.BLOCK_BYTES)
+            tables = parse_table(number_lines(blocks, path), path, ["sequence"], files.BLOCK_BYTES)
             return OpenInput(path, map(_table_records, tables))
     return OpenInput(path, parse_records(blocks, kind, path, named=named))
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from bindkit.errors import BindkitError, input_error
 from bindkit.io.files import NumberedLines, read_lines
-from bindkit.io.tables import HEADER_SEARCH_LINES, TableSource, read_table, split_cells
+from bindkit.io.tables import HEADER_SEARCH_LINES, TableSource, is_frame, read_table, split_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -203,7 +203,7 @@ def frame_regions(frame: "pd.DataFrame") -> Regions | None:
 
 def read_regions(source: TableSource) -> Regions:
     """All the regions of a file or DataFrame."""
-    if not hasattr(source, "columns"):
+    if not is_frame(source):
         return Regions.concatenate(stream_regions(read_lines(source), source))
     if (regions := frame_regions(source)) is None:
         raise input_error("DataFrame", "it needs the columns chrom, start and end")

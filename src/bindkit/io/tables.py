@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from bindkit.errors import BindkitError, input_error
 from bindkit.io.files import MAX_LINE_BYTES, FilePath, NumberedLines, read_lines
@@ -76,8 +76,8 @@ def find_header(head: Sequence[tuple[int, str]], required: Sequence[str]) -> tup
     return None
 
 
-def stream_table(
-    lines: NumberedLines, source: object, required: Sequence[str], batch_characters: float = float("inf")
+def parse_table(
+    lines: NumberedLines, source: object, required: Sequence[str], batch_characters: float
 ) -> Iterator[Table]:
     """A table in batches of rows. Titles above the header, comments and empty rows are passed over."""
     head = list(islice(lines, HEADER_SEARCH_LINES))
@@ -88,7 +88,7 @@ def stream_table(
         )
     index, delimiter = header
     titles = split_cells(head[index][1].lstrip("#"), delimiter)
-    rows: list[list[str]] = []
+    cells_by_row: list[str] = []
     numbers: list[int] = []
     size, any_rows = 0, False
     for number, cells in _split_rows(chain(head[index + 1 :], lines), delimiter, source):
@@ -102,14 +102,14 @@ def stream_table(
                 raise input_error(source, problem, number)
             cells = (cells + [""] * len(titles))[: len(titles)]
         if size >= batch_characters:
-            yield _table(source, titles, rows, numbers)
-            rows, numbers, size = [], [], 0
-        rows.append(cells)
+            yield _table(source, titles, _transposed(cells_by_row, len(titles)), numbers)
+            cells_by_row, numbers, size = [], [], 0
+        cells_by_row += cells
         numbers.append(number)
-        size, any_rows = size + 32 + len(max(cells, key=len)), True
+        size, any_rows = size + 32 + sum(map(len, cells)), True
     if not any_rows:
         raise input_error(source, "the table has a header but no rows")
-    yield _table(source, titles, rows, numbers)
+    yield _table(source, titles, _transposed(cells_by_row, len(titles)), numbers)
 
 
 def _split_rows(lines: NumberedLines, delimiter: str, source: object) -> Iterator[tuple[int, list[str]]]:
@@ -129,25 +129,40 @@ def _split_rows(lines: NumberedLines, delimiter: str, source: object) -> Iterato
         yield number, [_GUARDED_FORMULA.sub("", cell.strip()) for cell in cells]
 
 
-def _table(source: object, titles: list[str], rows: list[list[str]], lines: list[int]) -> Table:
+def _transposed(cells_by_row: list[str], width: int) -> list[list[str]]:
+    return [cells_by_row[index::width] for index in range(width)]
+
+
+def _table(source: object, titles: list[str], by_column: list[list[str]], lines: list[int]) -> Table:
     columns: dict[str, list[str]] = {}
-    for index, title in enumerate(titles):
-        cells = [row[index] for row in rows]
+    for title, cells in zip(titles, by_column, strict=True):
         if title and columns.setdefault(title.casefold(), cells) != cells:
             raise input_error(source, f"two different columns are named {title!r}; rename or remove one")
     return Table(str(source), [title for title in titles if title], columns, lines)
 
 
-def read_table(source: TableSource, required: Sequence[str]) -> Table:
-    """A whole table, from a file or a DataFrame. `required` is in lower case."""
-    if not hasattr(source, "columns"):
-        return next(stream_table(read_lines(source), source, required))
-    frame: pd.DataFrame = source
+def is_frame(source: object) -> "TypeGuard[pd.DataFrame]":
+    """Without importing pandas, which most commands never need."""
+    return hasattr(source, "columns")
+
+
+def _frame_table(frame: "pd.DataFrame", required: Sequence[str]) -> Table:
     titles = [str(title).strip() for title in frame.columns]
     if missing := set(required) - {title.casefold() for title in titles}:
         raise input_error("DataFrame", f"it lacks the columns {', '.join(sorted(missing))}")
     if frame.empty:
         raise input_error("DataFrame", "it has no rows")
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    rows = [[str(cell).strip() for cell in row] for row in cells]
-    return _table("DataFrame", titles, rows, list(range(1, len(rows) + 1)))
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().T.tolist()
+    columns = [[str(cell).strip() for cell in column] for column in cells]
+    return _table("DataFrame", titles, columns, list(range(1, len(frame) + 1)))
+
+
+def stream_tables(source: TableSource, required: Sequence[str], batch_characters: float) -> Iterator[Table]:
+    """A file or a DataFrame in batches of rows. `required` is in lower case."""
+    if is_frame(source):
+        return iter([_frame_table(source, required)])
+    return parse_table(read_lines(source), source, required, batch_characters)
+
+
+def read_table(source: TableSource, required: Sequence[str]) -> Table:
+    return next(stream_tables(source, required, float("inf")))

@@ -1,0 +1,99 @@
+"""From scores to the probability of each TF."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from bindkit.jit import compiled_floats
+from bindkit.space.gradients import softmax
+
+# A TF wins only if it makes the sequence ten times as likely as background does.
+BACKGROUND_ODDS = 10
+# This much of a pool's odds stays with the TFs that earned it, which keeps their order; the rest is split evenly.
+_KEPT_SHARE = np.float32(0.1)
+
+
+@compiled_floats
+def _share(odds: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> tuple:
+    shared, pooled = np.empty_like(odds), np.empty_like(odds)
+    for row in range(len(odds)):
+        for pool in range(len(bounds) - 1):
+            total = np.float32(0)
+            for place in range(bounds[pool], bounds[pool + 1]):
+                total += odds[row, members[place]]
+            even = (np.float32(1) - _KEPT_SHARE) * total / np.float32(bounds[pool + 1] - bounds[pool])
+            for place in range(bounds[pool], bounds[pool + 1]):
+                shared[row, members[place]] = even + _KEPT_SHARE * odds[row, members[place]]
+                pooled[row, members[place]] = total
+    return shared, pooled
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A TF's log-odds against background: a weighted sum of three kinds of evidence, plus a bias.
+
+    All are per TF. TFs with the same number in `pools` cannot be told apart, and share their probability.
+    """
+
+    score_weights: np.ndarray
+    network_weights: np.ndarray
+    significance_weights: np.ndarray
+    biases: np.ndarray
+    pools: np.ndarray
+
+    @classmethod
+    def by_significance(cls, weight: float, bias: float, pools: np.ndarray) -> "Classifier":
+        zeros = np.zeros(len(pools), np.float32)
+        return cls(zeros, zeros, zeros + np.float32(weight), zeros + np.float32(bias), pools)
+
+    def take(self, labels: np.ndarray) -> "Classifier":
+        return Classifier(*(getattr(self, field.name)[labels] for field in fields(self)))
+
+    def joined(self, other: "Classifier") -> "Classifier":
+        other = replace(other, pools=other.pools + self.pools.max() + 1)
+        return Classifier(*(np.append(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
+
+    def weigh(self, leads: np.ndarray, opinions: np.ndarray | float, stretches: np.ndarray) -> np.ndarray:
+        """Log-odds from the table's and the network's evidence, for sequences `stretches` probes long."""
+        # A site may lie in any probe-length stretch, which dilutes what the best one shows.
+        dilution = np.log(np.maximum(stretches, 1), dtype=np.float32)[:, None] * (
+            self.significance_weights == 0
+        )
+        return self.score_weights * leads + self.network_weights * opinions + self.biases - dilution
+
+    def shared(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Odds after sharing within pools, and the odds of each TF's whole pool. Both are against background."""
+        odds = np.exp(np.clip(log_odds, -60, 60))
+        _, pools, sizes = np.unique(self.pools, return_inverse=True, return_counts=True)
+        if len(sizes) == len(pools):
+            return odds, odds
+        return _share(odds, np.argsort(pools, kind="stable"), np.append(0, np.cumsum(sizes)))
+
+
+def fit_weights(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Weights that make `features` (probes, TFs, features) the log-odds of TFs against background.
+
+    TFs get equal priors whatever their share of the probes.
+    """
+    from scipy.optimize import minimize
+
+    tfs = features.shape[1]
+    counts = np.bincount(labels, minlength=tfs + 1)
+    priors = np.append(np.ones(tfs), min(BACKGROUND_ODDS, tfs))
+    importance = (priors / np.maximum(counts, 1))[labels]
+    importance = (importance / importance.sum()).astype(np.float32)
+    spreads = np.sqrt((features**2).mean(axis=(0, 1))) + np.float32(1e-9)
+    flat = (features / spreads).reshape(-1, features.shape[2])
+    rows, logits = np.arange(len(labels)), np.zeros((len(labels), tfs + 1), np.float32)
+    # A few probes that all come out right must not pass for certainty.
+    ridge = 0.02 / len(labels)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits[:, :-1] = (flat @ weights.astype(np.float32)).reshape(-1, tfs)
+        slope = softmax(logits)
+        value = -float(importance @ np.log(slope[rows, labels].astype(np.float64)))
+        slope[rows, labels] -= 1
+        gradient = (slope[:, :-1] * importance[:, None]).ravel() @ flat
+        return value + ridge * weights @ weights, gradient + 2 * ridge * weights
+
+    return minimize(loss, np.zeros(features.shape[2]), jac=True, method="BFGS", tol=1e-4).x / spreads

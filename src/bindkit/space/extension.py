@@ -1,0 +1,81 @@
+"""Adding TFs to a model. They get dimensions of their own, so no score of the old TFs can change."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bindkit.errors import BindkitError
+from bindkit.io.genome import Genome
+from bindkit.space.classifier import Classifier, fit_weights
+from bindkit.space.embedding import MAX_DIMENSION, Embedding, Vectors
+from bindkit.space.fitting import Fit
+from bindkit.space.model import Head, Model
+from bindkit.space.motifs import Motifs
+from bindkit.space.probes import Probes
+from bindkit.space.settings import Settings
+
+
+def _side_by_side(old: Vectors, new: Vectors) -> Vectors:
+    values = np.pad(old.values, [(0, len(new.values)), (0, new.values.shape[1])])
+    values[len(old.values) :, old.values.shape[1] :] = new.values
+    return Vectors(values, np.append(old.scales, new.scales))
+
+
+def _classifier(base: Classifier, added: Model, head: str, held_out: Probes) -> Classifier:
+    """The old training data is gone, so new TFs enter the contest by their significance."""
+    tfs = np.arange(len(added.factors))
+    if (by_significance := np.flatnonzero(base.significance_weights)).size == len(base.pools):
+        return Classifier.by_significance(
+            base.significance_weights[0], base.biases[by_significance].min(), tfs
+        )
+    sums, kmers = added.scorer(tfs, head).best(held_out.sequences)
+    significance = added.heads[head].nulls.sequence.significance(sums, held_out.sequences.gc_content(), kmers)
+    weight, bias = fit_weights(np.stack([significance, np.ones_like(significance)], axis=-1), held_out.labels)
+    weight = np.clip(weight, 0.01, 1)  # A p-value of 1/n is worth odds of n at the most.
+    return Classifier.by_significance(weight, min(bias, -np.log(len(base.pools) + 1) * weight), tfs)
+
+
+def extend(
+    base: Model, probes: Probes, settings: Settings, genome: Genome | None, threads: int | None
+) -> Model:
+    known = {name.casefold() for name in base.tfs}
+    if taken := [name for name in probes.tfs if name.casefold() in known]:
+        raise BindkitError(
+            f"the model already has {', '.join(taken[:5])}; rename yours, such as {taken[0]}_LAB"
+        )
+    if base.cosine or settings.similarity == "cosine" or settings.ten_mers:
+        raise BindkitError("TFs can be added only with dot similarity and without new 10-mers")
+    dimension = min(settings.dimension, 2 * len(probes.tfs) + 14)
+    if base.embedding.dimension + dimension > MAX_DIMENSION:
+        raise BindkitError(f"a model has at most {MAX_DIMENSION} dimensions; add all your TFs in one step")
+    settings = replace(
+        settings, dimension=dimension, window=base.window, plus="rest" in base.heads, second_stage=False
+    )
+    fit = Fit(probes, settings, threads)
+    added, old_count, new = fit.finish(genome), len(base.factors), np.arange(len(probes.tfs))
+
+    heads = {}
+    order = np.concatenate([np.arange(old_count), old_count + 1 + new, [old_count]])  # Background stays last.
+    for name, old in base.heads.items():
+        own = added.heads[name]
+        heads[name] = Head(
+            _side_by_side(old.vectors, own.vectors).take(order),
+            np.append(old.steps, own.steps)[order],
+            old.nulls.joined(own.nulls),
+            old.classifier.joined(_classifier(old.classifier, added, name, fit.held_out)),
+        )
+    new_rows = np.pad(added.embedding.values, [(0, len(base.embedding.long_kmers)), (0, 0)])
+    scales = np.append(base.embedding.scales, added.embedding.scales)
+    new_families = np.flatnonzero([name not in base.family_names for name in added.family_names])
+    return replace(
+        base,
+        factors=base.factors + added.factors,
+        embedding=Embedding(np.hstack([base.embedding.values, new_rows]), scales, base.embedding.long_kmers),
+        heads=heads,
+        family_names=base.family_names + [added.family_names[index] for index in new_families],
+        family_vectors=_side_by_side(base.family_vectors, added.family_vectors.take(new_families)),
+        motifs=Motifs.of(base.motifs.each() + added.motifs.each()),
+        provenance={**base.provenance, "added": [*base.provenance.get("added", []), added.provenance]},
+        network=base.network.with_more_tfs(len(new)) if base.network else None,
+        tokens=None,
+    )

@@ -1,0 +1,163 @@
+"""From probes to a finished model: embeddings, second stage, probabilities, nulls and motifs."""
+
+import logging
+from dataclasses import asdict
+
+import numpy as np
+
+import bindkit
+from bindkit.dna.sequences import Sequences, canonical_strands
+from bindkit.io.genome import Genome
+from bindkit.parallel import ordered_map, single_threaded_blas, slices
+from bindkit.space.background import Background
+from bindkit.space.calibration import measure_nulls
+from bindkit.space.classifier import Classifier, fit_weights
+from bindkit.space.contest import candidate_crops, score_leads, second_opinion
+from bindkit.space.embedding import Embedding, Vectors
+from bindkit.space.groups import leaders, table_correlations
+from bindkit.space.kernel import Scorer, table_steps
+from bindkit.space.model import Factor, Head, Model
+from bindkit.space.motifs import Motifs, aligned_motif
+from bindkit.space.network import MAX_CONTEXT, Network, crop, train_network
+from bindkit.space.plus import ridge_heads
+from bindkit.space.probes import Probes, macro_f1
+from bindkit.space.settings import Settings
+from bindkit.space.trainer import Trainer
+
+log = logging.getLogger(__name__)
+
+_HELD_OUT_FOLDS, _MOST_HELD_OUT = 20, 20_000
+_ROWS_PER_TASK = 4096
+
+
+def hold_out(probes: Probes, rng: np.random.Generator) -> tuple[Probes, Probes]:
+    """Training probes, and a twentieth of each class that can spare it. A tiny table has to serve as both."""
+    is_held = probes.folds(max(_HELD_OUT_FOLDS, len(probes) // _MOST_HELD_OUT), rng) == 4
+    if is_held.sum() < 10:
+        return probes, probes
+    return probes.take(~is_held), probes.take(is_held)
+
+
+class Fit:
+    """The part of training that decides the calls. `tune` stops here; `finish` adds what p-values need."""
+
+    def __init__(self, probes: Probes, settings: Settings, threads: int | None = None) -> None:
+        self.settings, self.threads, self.cosine = settings, threads, settings.similarity == "cosine"
+        self.rng = np.random.default_rng(settings.seed)
+        self.probes = probes.with_background(self.rng)
+        self.training, self.held_out = hold_out(self.probes, self.rng)
+        self.context = int(np.clip(np.quantile(probes.sequences.lengths, 0.9), settings.window, MAX_CONTEXT))
+        self.network: Network | None = None
+        with single_threaded_blas():
+            self.learned = Trainer(self.training, settings, threads).run(self.held_out)
+            self.embedding = Embedding.quantise(self.learned.rows, self.learned.long_kmers)
+            self.vectors, self.steps, self.scorer = self._fold(self.learned.labels)
+            if settings.second_stage:
+                crops, classes, epochs = self._crops(), len(probes.tfs) + 1, settings.second_stage_epochs
+                self.network = train_network(crops, self.training.labels, classes, epochs, self.rng, threads)
+            self.classifier = self._classifier(self.scorer, self.learned.offsets, self.network)
+
+    def _fold(self, real_vectors: np.ndarray) -> tuple[Vectors, np.ndarray, Scorer]:
+        vectors = self.embedding.adopt(real_vectors)
+        steps = table_steps(self.embedding, vectors, self.cosine)
+        return (
+            vectors,
+            steps,
+            Scorer(self.embedding, vectors, steps, self.settings.window, self.cosine, self.threads),
+        )
+
+    def _crops(self) -> np.ndarray:
+        """The second stage's input. The table's leading TF places the crop: a probe's label must not."""
+
+        def work(rows: slice) -> np.ndarray:
+            sequences = self.training.sequences.take(rows)
+            if sequences.lengths.max() <= self.context:
+                return crop(sequences, sequences.lengths // 2, self.context)
+            leads = score_leads(self.scorer, self.scorer.best(sequences)[0])
+            return candidate_crops(self.scorer, sequences, leads, self.context, 1)[0]
+
+        return np.vstack(list(ordered_map(work, slices(len(self.training), _ROWS_PER_TASK), self.threads)))
+
+    def _evidence(self, sequences: Sequences, scorer: Scorer, network: Network | None) -> np.ndarray:
+        """The table's and the network's view of each TF, shape (2, sequences, TFs)."""
+
+        def work(rows: slice) -> np.ndarray:
+            part = canonical_strands(sequences.take(rows))[0]
+            leads = score_leads(scorer, scorer.best(part)[0])
+            return np.array(
+                [leads, second_opinion(network, scorer, part, leads, self.context) if network else 0 * leads]
+            )
+
+        return np.hstack(list(ordered_map(work, slices(len(sequences), _ROWS_PER_TASK), self.threads)))
+
+    def _classifier(self, scorer: Scorer, offsets: np.ndarray, network: Network | None) -> Classifier:
+        leads, opinions = self._evidence(self.held_out.sequences, scorer, network)
+        offsets, sizes = offsets[:-1] - offsets[-1], np.log(self.training.counts[:-1].clip(1))
+        sizes -= sizes.mean()
+        features = np.stack(
+            np.broadcast_arrays(leads + offsets, opinions, sizes, 1), axis=-1, dtype=np.float32
+        )
+        score, second, size, constant = fit_weights(features, self.held_out.labels)
+        # A classifier discounts sequences longer than the context, which these weights already allow for.
+        constant += np.log(np.maximum(self.held_out.sequences.lengths / self.context, 1)).mean()
+        ones, biases = np.ones(len(sizes)), score * offsets + size * sizes + constant
+        weights = np.array([score * ones, second * ones, 0 * ones, biases], np.float32)
+        return Classifier(*weights, pools=np.arange(len(sizes)))  # type: ignore[misc]
+
+    def macro_f1(self, probes: Probes) -> float:
+        with single_threaded_blas():
+            leads, opinions = self._evidence(probes.sequences, self.scorer, self.network)
+        log_odds = self.classifier.weigh(leads, opinions, probes.sequences.lengths / self.context)
+        return macro_f1(probes.labels, np.pad(log_odds, [(0, 0), (0, 1)]).argmax(axis=1), len(probes.tfs))
+
+    def _head(
+        self, vectors: Vectors, steps: np.ndarray, classifier: Classifier, background: Background
+    ) -> Head:
+        settings, tfs = self.settings, np.arange(len(self.probes.tfs))
+        scorer = Scorer(
+            self.embedding, vectors.take(tfs), steps[tfs], settings.window, self.cosine, self.threads
+        )
+        nulls = measure_nulls(
+            scorer, background, self.training, settings.null_windows, settings.seed, self.threads
+        )
+        return Head(vectors, steps, nulls, classifier)
+
+    def finish(self, genome: Genome | None = None) -> Model:
+        settings, probes, f1 = self.settings, self.probes, self.macro_f1(self.held_out)
+        log.info("held-out F1 of the calls: %.3f; now calibrating p-values", f1)
+        background, tfs = Background(genome, self.rng), np.arange(len(probes.tfs))
+        with single_threaded_blas():
+            heads = {"label": self._head(self.vectors, self.steps, self.classifier, background)}
+            for against in ("rest", "background") if settings.plus else ():
+                real, offsets = ridge_heads(
+                    self.scorer, self.training, against, self.cosine, settings.seed, self.threads
+                )
+                vectors, steps, scorer = self._fold(real)
+                heads[against] = self._head(
+                    vectors, steps, self._classifier(scorer, offsets, None), background
+                )
+            groups = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
+        motifs = ordered_map(lambda label: aligned_motif(self.scorer.column(label)), tfs, self.threads)
+        families = np.reshape(list(self.learned.families.values()), (-1, settings.dimension))
+        described = zip(
+            probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, strict=False
+        )
+        return Model(
+            factors=[Factor(*facts, probes.tfs[group], background.name) for *facts, group in described],  # type: ignore[call-arg]
+            embedding=self.embedding,
+            heads=heads,
+            family_names=list(self.learned.families),
+            family_vectors=self.embedding.adopt(families),
+            motifs=Motifs.of(list(motifs)),
+            window=settings.window,
+            context=self.context,
+            cosine=self.cosine,
+            provenance={
+                "bindkit": bindkit.__version__,
+                "settings": asdict(settings),
+                "history": self.learned.history,
+                "held_out_f1": f1,
+            },
+            network=self.network,
+            tokens=self.learned.tokens if settings.keep_tokens else None,
+        )
