@@ -48,7 +48,9 @@ def timed(*command: object, repeats: int = 1) -> Cost:
     costs = []
     for _ in range(repeats):
         start = time.perf_counter()
-        done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True
+        )
         if done.returncode:
             raise RuntimeError(f"{command} failed:\n{done.stderr}")
         costs.append(Cost(time.perf_counter() - start, int(done.stdout) / 1024))

@@ -33,7 +33,9 @@ def moods(motifs: dict[str, np.ndarray], path: str, stream) -> None:
     kinds = [(name, len(motif), strand) for strand in "+-" for name, motif in motifs.items()]
     for chrom, bases in records(path):
         for (name, width, strand), hits in zip(kinds, scanner.scan(bases), strict=True):
-            stream.writelines(f"{chrom}\t{hit.pos}\t{hit.pos + width}\t{name}\t{hit.score:.2f}\t{strand}\n" for hit in hits)
+            stream.writelines(
+                f"{chrom}\t{hit.pos}\t{hit.pos + width}\t{name}\t{hit.score:.2f}\t{strand}\n" for hit in hits
+            )
 
 
 def lightmotif(motifs: dict[str, np.ndarray], path: str, stream) -> None:
@@ -41,10 +43,15 @@ def lightmotif(motifs: dict[str, np.ndarray], path: str, stream) -> None:
 
     matrices = []
     for name, motif in motifs.items():
-        counts = lightmotif.CountMatrix({base: (1e6 * motif[:, i]).astype(int).tolist() for i, base in enumerate("ACGT")})
+        counts = lightmotif.CountMatrix(
+            {base: (1e6 * motif[:, i]).astype(int).tolist() for i, base in enumerate("ACGT")}
+        )
         matrix = counts.normalize().log_odds()
         cut = matrix.score(P_VALUE)
-        matrices += [(name, len(motif), "+", matrix, cut), (name, len(motif), "-", matrix.reverse_complement(), cut)]
+        matrices += [
+            (name, len(motif), "+", matrix, cut),
+            (name, len(motif), "-", matrix.reverse_complement(), cut),
+        ]
     for chrom, bases in records(path):
         for first in range(0, len(bases), 1 << 20):  # In pieces that stay in cache, which is its fastest.
             striped = lightmotif.stripe(bases[first : first + (1 << 20) + 30])

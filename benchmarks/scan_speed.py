@@ -28,12 +28,23 @@ def motif_file(count: int) -> Path:
 
 
 def peer_command(peer: str, tfs: int, genome: Path) -> list[object]:
-    return [sys.executable, Path(__file__).with_name("peers.py"), peer, motif_file(tfs), genome, SCRATCH / "sites.bed"]
+    return [
+        sys.executable,
+        Path(__file__).with_name("peers.py"),
+        peer,
+        motif_file(tfs),
+        genome,
+        SCRATCH / "sites.bed",
+    ]
 
 
 if __name__ == "__main__":
     megabases = int(sys.argv[2]) if len(sys.argv) > 2 else 300
-    model = None if sys.argv[1] == "shipped" else trained("simulated-default", simulated_probes(1_000_000, 0), "--dimension", 300)
+    model = (
+        None
+        if sys.argv[1] == "shipped"
+        else trained("simulated-default", simulated_probes(1_000_000, 0), "--dimension", 300)
+    )
     tfs = len(BindSpace.load(model).tfs)
 
     def command(tool: str, genome: Path) -> list[object]:

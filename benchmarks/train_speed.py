@@ -48,7 +48,9 @@ def run_fasttext() -> None:
     writing = time.perf_counter() - start
     cost = timed(sys.executable, "-c", FASTTEXT, text, SCRATCH / "fasttext.bin")
     text.unlink()
-    labels, _ = fasttext.load_model(str(SCRATCH / "fasttext.bin")).predict([line.decode() for line in token_lines(test)])
+    labels, _ = fasttext.load_model(str(SCRATCH / "fasttext.bin")).predict(
+        [line.decode() for line in token_lines(test)]
+    )
     f1 = macro_f1(test["tf"], pd.Series([own[0].removeprefix("__label__") for own in labels]))
     print(f"fastText, 5 epochs: {cost}, F1 {f1:.4f}; writing its tokens took another {writing:.0f} s")
 

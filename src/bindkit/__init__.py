@@ -13,6 +13,17 @@ __all__ = ["BindSpace", "BindkitError"]
 # Loaded on first use, so that `--help` pays for neither Numba nor PyTorch.
 _HOMES = {
     "BindSpace": "bindkit.analysis.bindspace",
+    "Hample": "bindkit.celltype.hample",
+    "evaluate": "bindkit.evaluation.evaluate",
+    "evaluate_celltype": "bindkit.evaluation.celltype",
+    "explain_celltype": "bindkit.explanation.celltype",
+    "explain": "bindkit.explanation.explain",
+    "fetch_ena": "bindkit.io.ena",
+    "fetch_encode": "bindkit.io.encode",
+    "plot_enrichment": "bindkit.analysis.plots",
+    "plot_mutagenesis": "bindkit.analysis.plots",
+    "prepare": "bindkit.assays.prepare",
+    "tune": "bindkit.evaluation.tune",
 }
 
 

@@ -3,13 +3,14 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from bindkit.errors import BindkitError
+from bindkit.errors import BindkitError, require
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,25 +25,39 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-def ordered_map(
-    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None
-) -> Iterator[Result]:
-    """`map` on threads. It reads only a few tasks ahead, so a stream stays a stream."""
-    threads = thread_count(threads)
-    if threads == 1:
-        yield from map(work, tasks)
-        return
-    pool = ThreadPoolExecutor(threads)
-    running: deque[Future[Result]] = deque()
+def in_order(submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int) -> Iterator[Any]:
+    """The results of submitted tasks. Only a few are read ahead, so a stream stays a stream."""
+    running: deque[Any] = deque()
     try:
         for task in tasks:
-            running.append(pool.submit(work, task))
-            if len(running) > threads + 1:
+            running.append(submit(task))
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in running:
+            future.cancel()
+
+
+def ordered_map(
+    work: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Result]:
+    """`map` on threads, or on the Dask cluster at the address `scheduler`."""
+    if scheduler is not None:
+        require("distributed", "cluster", "--scheduler")
+        from bindkit.cluster import cluster
+
+        with cluster(scheduler, work) as (submit, slots):
+            yield from in_order(submit, tasks, 2 * slots)
+    elif (threads := thread_count(threads)) == 1:
+        yield from map(work, tasks)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            yield from in_order(partial(pool.submit, work), tasks, threads + 1)
 
 
 def slices(total: int, size: int) -> list[slice]:

@@ -29,6 +29,7 @@ class BindSpace:
       `chrom`, `start` and `end`. Regions need a `genome`; `width` recentres them on their summits.
     - `tf`, `family`: narrow the result. `head`: a BindSpace+ head. `null`: `"paper"` for the paper's null.
     - `output`: stream to this file (`"-"` is standard output) and return None, instead of a DataFrame.
+    - `threads`: by default all the cores. `scheduler`: the address of a Dask cluster to use instead.
     """
 
     def __init__(self, model: Model, path: FilePath | None = None) -> None:
@@ -83,20 +84,26 @@ class BindSpace:
         """How the model was made: settings, training history and sources."""
         return self._model.provenance
 
-    def _query(self, tf: Names, family: Names, head: str, null: str, threads: int | None) -> Query:
+    def _query(
+        self,
+        tf: Names,
+        family: Names,
+        head: str,
+        null: str,
+        threads: int | None,
+        scheduler: str | None = None,
+    ) -> Query:
         """The last query is kept, so that a loop of small calls folds its table only once."""
         labels = self._model.select(tf, family)
-        key, last = (labels.tobytes(), head, null, threads), self._last_query
+        key, last = (labels.tobytes(), head, null, threads, scheduler), self._last_query
         if last is None or last[0] != key:
-            last = self._last_query = key, Query(self._model, labels, head, null, threads)
+            last = self._last_query = key, Query(self._model, labels, head, null, threads, scheduler)
         return last[1]
 
     def _check(self, output: FilePath | None, *inputs: object) -> None:
         check_output(output, self._path, *(own.path if isinstance(own, Genome) else own for own in inputs))
 
-    def info(
-        self, *, tf: Names = None, family: Names = None, output: FilePath | None = None
-    ) -> "pd.DataFrame":
+    def info(self, *, tf: Names = None, family: Names = None, output: FilePath | None = None) -> "pd.DataFrame":
         """A row per TF: `tf family evidence probes group background consensus`."""
         self._check(output)
         rows = [
@@ -107,9 +114,7 @@ class BindSpace:
                 "probes": factor.probes,
                 "group": factor.group,
                 "background": factor.background,
-                "consensus": "".join(
-                    "ACGT"[p.argmax()] if p.max() > 0.45 else "N" for p in self._model.motifs[label]
-                ),
+                "consensus": "".join("ACGT"[p.argmax()] if p.max() > 0.45 else "N" for p in self._model.motifs[label]),
             }
             for label in self._model.select(tf, family)
         ]
@@ -139,12 +144,13 @@ class BindSpace:
         null: NullName = "matched",
         output: FilePath | None = None,
         threads: int | None = None,
+        scheduler: str | None = None,
     ) -> "pd.DataFrame":
         """The most probable TF for each input, in order; `top` rows each."""
         from bindkit.analysis.predict import predict
 
         self._check(output, source, genome)
-        query = self._query(tf, family, head, null, threads)
+        query = self._query(tf, family, head, null, threads, scheduler)
         return deliver(predict(query, read_batches(source, genome, width), top), output, threads)
 
     def score(
@@ -161,12 +167,13 @@ class BindSpace:
         null: NullName = "matched",
         output: FilePath | None = None,
         threads: int | None = None,
+        scheduler: str | None = None,
     ) -> "pd.DataFrame":
         """Inputs x TFs, after a `name` column. `output` may also end in .parquet, .h5ad or .mtx."""
         from bindkit.analysis.score import score
 
         self._check(output, source, genome)
-        query = self._query(tf, family, head, null, threads)
+        query = self._query(tf, family, head, null, threads, scheduler)
         rows = score(query, read_batches(source, genome, width), value, p_value)
         if output is None:
             return matrix_frame(rows, query.tfs)
@@ -187,6 +194,7 @@ class BindSpace:
         output: FilePath | None = None,
         format: Literal["bed", "table", "fimo", "bigwig"] | None = None,
         threads: int | None = None,
+        scheduler: str | None = None,
     ) -> "pd.DataFrame":
         """Every site with a window below `p_value`, sorted. `format` follows `output`'s extension by default."""
         from bindkit.analysis.scan import scan
@@ -195,7 +203,7 @@ class BindSpace:
         kind = site_format(output or "", format)
         self._check(None if format == "bigwig" else output, source, genome)
         query, opened = (
-            self._query(tf, family, head, null, threads),
+            self._query(tf, family, head, null, threads, scheduler),
             None if genome is None else Genome.of(genome),
         )
         results = scan(query, source, opened, width, p_value)
@@ -217,6 +225,7 @@ class BindSpace:
         output: FilePath | None = None,
         seed: int = 0,
         threads: int | None = None,
+        scheduler: str | None = None,
     ) -> "pd.DataFrame":
         """For each ALT, the TFs that gain or lose a site below `p_value`; with `tf`, always those named."""
         from bindkit.analysis.variants import variant_effects
@@ -225,7 +234,7 @@ class BindSpace:
         self._check(annotated_vcf, vcf, genome)
         if annotated_vcf is not None and annotated_vcf == output:
             raise BindkitError("the table and the annotated VCF need different outputs")
-        query = self._query(tf, family, head, "matched", threads)
+        query = self._query(tf, family, head, "matched", threads, scheduler)
         tables = variant_effects(query, vcf, Genome.of(genome), p_value, tf is not None, annotated_vcf, seed)
         return deliver(tables, output, threads)
 
@@ -261,7 +270,7 @@ class BindSpace:
         self,
         source: Input,
         *,
-        background: "Input | None" = None,
+        background: Input | None = None,
         gc_matched: bool = False,
         genome: GenomeSource = None,
         width: int | None = None,
@@ -281,9 +290,7 @@ class BindSpace:
             None if genome is None else Genome.of(genome),
         )
         controls = None if background is None else read_batches(background, opened, width)
-        return enrich(
-            query, read_batches(source, opened, width), controls, opened if gc_matched else None, seed
-        )
+        return enrich(query, read_batches(source, opened, width), controls, opened if gc_matched else None, seed)
 
     def annotate(
         self,

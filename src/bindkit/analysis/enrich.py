@@ -15,7 +15,6 @@ from bindkit.errors import BindkitError
 from bindkit.io.genome import Genome
 from bindkit.io.inputs import Batch
 from bindkit.io.writers import significant
-from bindkit.parallel import ordered_map
 from bindkit.space.background import Background
 
 # A sequence counts as bound at each of these p-values in turn: weak sites in many, or strong ones in few.
@@ -86,28 +85,21 @@ def enrich(
     matched_in: Genome | None,
     seed: int,
 ) -> pd.DataFrame:
-    query.scorer  # noqa: B018 - folded once, before the threads share it
-
     def tally(sequences: Sequences) -> Tally:
         return Tally.of(query.significance(sequences))
 
     if background is not None:
         own, control = (
-            Tally.sum(ordered_map(tally, (batch.sequences for batch in side), query.threads))
-            for side in (batches, background)
+            Tally.sum(query.map(tally, (batch.sequences for batch in side))) for side in (batches, background)
         )
     else:
         draw: Controls = (
-            Background(matched_in, np.random.default_rng(seed)).matched
-            if matched_in
-            else shuffle_dinucleotides
+            Background(matched_in, np.random.default_rng(seed)).matched if matched_in else shuffle_dinucleotides
         )
-        own, control = _against_drawn(tally, batches, draw, seed, query.threads)
+        own, control = _against_drawn(tally, batches, draw, seed, query)
     table = compare(own, control).apply(significant, digits=4)
     groups = [query.model.factors[label].group for label in query.labels]
-    names = pd.DataFrame(
-        {"tf": query.tfs, "family": [family or None for family in query.families], "group": groups}
-    )
+    names = pd.DataFrame({"tf": query.tfs, "family": [family or None for family in query.families], "group": groups})
     return ranked(names.join(table))
 
 
@@ -116,16 +108,12 @@ def _against_drawn(
     batches: Iterable[Batch],
     draw: Controls,
     seed: int,
-    threads: int | None,
+    query: Query,
 ) -> tuple[Tally, Tally]:
     stream = iter(batches)
     first = list(islice(stream, 2))
     # A small set gains power from several controls a sequence. Every sequence gets the same number.
-    each = (
-        int(np.clip(_CONTROLS_WORTH_HAVING // len(first[0].names), 1, _MOST_CONTROLS_EACH))
-        if len(first) == 1
-        else 1
-    )
+    each = int(np.clip(_CONTROLS_WORTH_HAVING // len(first[0].names), 1, _MOST_CONTROLS_EACH)) if len(first) == 1 else 1
 
     def work(task: tuple[int, Batch]) -> tuple[Tally, Tally]:
         sequences, rng = task[1].sequences, np.random.default_rng([seed, task[0]])
@@ -133,5 +121,5 @@ def _against_drawn(
         controls = Sequences.concatenate([scorable] * each)
         return tally(sequences), tally(draw(controls, rng) if len(controls) else controls)
 
-    own, control = zip(*ordered_map(work, enumerate(chain(first, stream)), threads), strict=True)
+    own, control = zip(*query.map(work, enumerate(chain(first, stream))), strict=True)
     return Tally.sum(own), Tally.sum(control)

@@ -68,13 +68,9 @@ class HaplotypeReader:
         self.check = BuildCheck(genome, source)
         self.compared = self.mismatched = 0
 
-    def _count_mismatches(
-        self, variants: Variants, rows: np.ndarray, found: Sequences, differs: np.ndarray
-    ) -> None:
+    def _count_mismatches(self, variants: Variants, rows: np.ndarray, found: Sequences, differs: np.ndarray) -> None:
         self.compared, self.mismatched = self.compared + len(rows), self.mismatched + int(differs.sum())
-        many = min(
-            max(_MAX_SHARE_MISMATCHED * self.compared, _MIN_COUNT_MISMATCHED), max(self.compared // 2 + 1, 3)
-        )
+        many = min(max(_MAX_SHARE_MISMATCHED * self.compared, _MIN_COUNT_MISMATCHED), max(self.compared // 2 + 1, 3))
         if differs.any() and self.mismatched >= many:
             row, genomic = rows[differs.argmax()], found.take(differs).take(slice(1)).strings()[0]
             raise input_error(
@@ -94,9 +90,7 @@ class HaplotypeReader:
         statuses[contig_lengths == 0] = "unknown_contig"
 
         rows = np.flatnonzero(statuses == OK)
-        around = self.genome.fetch(
-            Regions.of(places.chroms[rows], starts[rows] - FLANK, places.ends[rows] + FLANK)
-        )
+        around = self.genome.fetch(Regions.of(places.chroms[rows], starts[rows] - FLANK, places.ends[rows] + FLANK))
         found = Sequences.from_spans(around.codes, around.offsets[:-1] + FLANK, lengths[rows])
         stated = Sequences.from_strings(variants.refs[row] for row in rows)
         differs = np.diff(np.append(0, np.cumsum(found.codes != stated.codes))[found.offsets]) > 0
@@ -113,7 +107,5 @@ class HaplotypeReader:
         removed = lengths[rows] - prefixes - suffixes
         before = np.minimum(starts[rows] + prefixes, self.reach)
         after = np.minimum(contig_lengths[rows] - places.ends[rows] + suffixes, self.reach)
-        ref, alt = splice(
-            around.codes, around.offsets[:-1] + FLANK + prefixes, removed, alleles, before, after
-        )
+        ref, alt = splice(around.codes, around.offsets[:-1] + FLANK + prefixes, removed, alleles, before, after)
         return statuses, Haplotypes(ref, alt, removed, alleles.lengths, around.gc_content())

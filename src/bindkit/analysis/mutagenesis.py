@@ -17,9 +17,7 @@ _BASES = list("ACGT")
 
 def _substitutions(query: Query, name: str, codes: np.ndarray, origin: int) -> pa.Table:
     if 3 * len(codes) * len(query.labels) > MAX_CHANGES:
-        raise BindkitError(
-            f"{name}: over {MAX_CHANGES:,} substitutions x TFs; give a shorter sequence or fewer TFs"
-        )
+        raise BindkitError(f"{name}: over {MAX_CHANGES:,} substitutions x TFs; give a shorter sequence or fewer TFs")
     scorer, reach = query.scorer, query.model.window - 1
     positions = np.repeat(np.flatnonzero(codes < UNKNOWN), 3)
     bases = (codes[positions] + np.arange(len(positions)) % 3 + 1) % 4
@@ -47,6 +45,4 @@ def mutagenesis(query: Query, batches: Iterable[Batch]) -> Iterator[pa.Table]:
     """As for a variant, each score is the best among the windows that hold the position."""
     for batch in batches:
         for row, name in enumerate(batch.names):
-            yield _substitutions(
-                query, name, batch.sequences[row], batch.regions.starts[row] if batch.regions else 0
-            )
+            yield _substitutions(query, name, batch.sequences[row], batch.regions.starts[row] if batch.regions else 0)

@@ -19,12 +19,9 @@ _OTHER_STRAND = np.array([1, 0, 2])
 
 def _ranking(outcome: Outcome, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading TFs, shape (sequences, top), and where background stands among them."""
-    if top == 1:
-        order = outcome.odds.argmax(axis=1)[:, None]
-    else:
-        order = np.argsort(-outcome.odds, axis=1, kind="stable")[:, :top]
-    # TFs that share their probability beat background together.
-    beats_background = np.take_along_axis(outcome.pooled, order, axis=1) > 1
+    standing = outcome.standing()
+    order = standing.argmax(axis=1)[:, None] if top == 1 else np.argsort(-standing, axis=1, kind="stable")[:, :top]
+    beats_background = np.take_along_axis(standing, order, axis=1) > 1
     return order, np.cumprod(beats_background, axis=1).sum(axis=1)
 
 
@@ -40,18 +37,14 @@ class _Predictor:
         )[1]
         self.is_kin = kin[:, None] == kin
 
-    def _rank(
-        self, batch: Batch, outcome: Outcome, tfs: np.ndarray, is_background: np.ndarray
-    ) -> dict[str, pa.Array]:
+    def _rank(self, batch: Batch, outcome: Outcome, tfs: np.ndarray, is_background: np.ndarray) -> dict[str, pa.Array]:
         """The columns for one rank. A background row describes the best TF's site."""
         query, scorer, rows = self.query, self.contest.scorer, np.arange(len(tfs))
         is_blank, total = outcome.kmers == 0, 1 + outcome.odds.sum(axis=1)
         odds = np.where(is_background, 1, outcome.odds[rows, tfs])
         family_odds = np.where(is_background, 1, np.einsum("ij,ij->i", outcome.odds, self.is_kin[tfs]))
         sums, columns = outcome.sums[rows, tfs], self.contest.columns[tfs]
-        significance = query.sequence_null.significance(
-            sums, batch.sequences.gc_content(), outcome.kmers, tfs
-        )
+        significance = query.sequence_null.significance(sums, batch.sequences.gc_content(), outcome.kmers, tfs)
         if not query.uses_paper_null:
             significance = query.nulls.best_tf(significance, outcome.kmers)
         sites = self.finder.cores(outcome.sequences, scorer.locate(outcome.sequences, columns), tfs)
@@ -63,16 +56,12 @@ class _Predictor:
             "tf": coded(winners, [*query.tfs, BACKGROUND], is_blank),
             "family": coded(winners, [*query.families, ""], is_blank),
             "probability": pa.array(significant(odds / total, 4), mask=is_blank),
-            "family_probability": pa.array(
-                significant(np.maximum(family_odds, odds) / total, 4), mask=is_blank
-            ),
+            "family_probability": pa.array(significant(np.maximum(family_odds, odds) / total, 4), mask=is_blank),
             "score": pa.array(scorer.to_scores(sums, columns), mask=is_blank),
             "p_value": pa.array(p_values(significance), mask=is_blank),
             "site_start": pa.array(span[0], mask=is_blank),
             "site_end": pa.array(span[1], mask=is_blank),
-            "strand": coded(
-                np.where(outcome.flipped, _OTHER_STRAND[sites.strands], sites.strands), STRANDS, is_blank
-            ),
+            "strand": coded(np.where(outcome.flipped, _OTHER_STRAND[sites.strands], sites.strands), STRANDS, is_blank),
         }
 
     def __call__(self, batch: Batch) -> pa.Table:
@@ -101,4 +90,4 @@ def predict(query: Query, batches: Iterable[Batch], top: int) -> Iterator[pa.Tab
         raise BindkitError(f"top must be 1 or more, not {top}")
     predictor = _Predictor(query, top)
     with single_threaded_blas():
-        yield from ordered_map(predictor, batches, query.threads)
+        yield from ordered_map(predictor, batches, query.threads, query.scheduler)

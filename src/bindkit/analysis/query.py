@@ -1,5 +1,6 @@
 """What every analysis shares: a model, the TFs asked about, and how to score them."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -10,6 +11,7 @@ import pyarrow as pa
 from bindkit.dna.sequences import Sequences
 from bindkit.errors import BindkitError, match_name
 from bindkit.io.writers import significant
+from bindkit.parallel import Result, Task, ordered_map
 from bindkit.space.kernel import Scorer
 from bindkit.space.model import Model
 from bindkit.space.null import Nulls, Quantiles
@@ -33,9 +35,7 @@ def coded(indices: np.ndarray, names: list[str], missing: np.ndarray | None = No
     """`names[indices]` as a column that repeats no text. An empty name is a missing value."""
     is_absent = np.array([not name for name in names])[indices]
     mask = is_absent if missing is None else is_absent | missing
-    return pa.DictionaryArray.from_arrays(
-        pa.array(indices.astype(np.int32), mask=mask), pa.array(names, pa.string())
-    )
+    return pa.DictionaryArray.from_arrays(pa.array(indices.astype(np.int32), mask=mask), pa.array(names, pa.string()))
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Query:
     head: str = "label"
     null: str = "matched"
     threads: int | None = None
+    scheduler: str | None = None
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -75,6 +76,10 @@ class Query:
     @property
     def families(self) -> list[str]:
         return [self.model.factors[label].family for label in self.labels]
+
+    def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        self.scorer  # noqa: B018 - folded once, here, and not by each thread or worker
+        return ordered_map(work, tasks, self.threads, self.scheduler)
 
     def significance(self, sequences: Sequences) -> np.ndarray:
         """-ln p, shape (sequences, TFs); NaN where nothing can be scored."""

@@ -10,7 +10,6 @@ from bindkit.analysis.query import Query, check_p_value, coded, p_values
 from bindkit.dna.sequences import Sequences
 from bindkit.io.inputs import GenomeSource, Input
 from bindkit.io.stretches import Stretch, read_stretches
-from bindkit.parallel import ordered_map
 from bindkit.space.context import FLANK, GC_PERCENTS, surrounding_gc
 from bindkit.space.cores import STRANDS, CoreFinder, Sites
 from bindkit.space.kernel import MAX_WINDOW
@@ -53,9 +52,7 @@ class Found:
         )
 
 
-def scan(
-    query: Query, source: Input, genome: GenomeSource, width: int | None, p_value: float
-) -> Iterator[Found]:
+def scan(query: Query, source: Input, genome: GenomeSource, width: int | None, p_value: float) -> Iterator[Found]:
     check_p_value(p_value, highest=0.05)
     scorer, null, window = query.scorer, query.window_null, query.model.window
     finder = CoreFinder(query.model.motifs, query.labels, window)
@@ -72,4 +69,4 @@ def scan(
         return Found(stretch, sites, sites.starts + shifts, sites.ends + shifts, significance)
 
     size = min(STRETCH_BASES, max(int(_HITS_PER_STRETCH / p_value / len(query.labels)), 1 << 13))
-    return ordered_map(work, read_stretches(source, genome, width, size, _MARGIN), query.threads)
+    return query.map(work, read_stretches(source, genome, width, size, _MARGIN))

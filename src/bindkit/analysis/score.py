@@ -9,7 +9,6 @@ from bindkit.analysis.query import Query, check_p_value, p_values
 from bindkit.errors import match_name
 from bindkit.io.inputs import Batch
 from bindkit.io.matrices import MatrixRows
-from bindkit.parallel import ordered_map
 
 Value = Literal["score", "p_value", "call"]
 
@@ -28,4 +27,4 @@ def score(query: Query, batches: Iterable[Batch], value: str, p_value: float) ->
             values = np.sign(query.significance(batch.sequences) + np.float32(np.log(p_value))).clip(0)
         return MatrixRows(batch.names, values, batch.regions)
 
-    return ordered_map(work, batches, query.threads)
+    return query.map(work, batches)

@@ -65,9 +65,7 @@ def _write_bigwigs(results: Iterable[Found], query: Query, path: FilePath, genom
     tracks: dict[int, list[Intervals]] = defaultdict(list)
     for found in results:
         stretch, sites = found.stretch, found.sites
-        for name, end in zip(
-            stretch.names, (stretch.origins + stretch.sequences.lengths).tolist(), strict=True
-        ):
+        for name, end in zip(stretch.names, (stretch.origins + stretch.sequences.lengths).tolist(), strict=True):
             lengths[name] = max(lengths.get(name, 1), end, genome.length(name) if genome else 0)
         keys = sites.rows * len(query.labels) + sites.labels
         order = np.argsort(keys, kind="stable")
@@ -76,14 +74,10 @@ def _write_bigwigs(results: Iterable[Found], query: Query, path: FilePath, genom
             values = found.significance[rows] / np.float32(np.log(10))
             tracks[sites.labels[rows[0]]].append((stretch.names[sites.rows[rows[0]]], *spans, values))
     for label, tf in enumerate(query.tfs):
-        write_bigwig(
-            path if is_one_file else output_folder(path) / f"{file_name(tf)}.bw", lengths, tracks[label]
-        )
+        write_bigwig(path if is_one_file else output_folder(path) / f"{file_name(tf)}.bw", lengths, tracks[label])
 
 
-def write_sites(
-    results: Iterable[Found], query: Query, path: FilePath, kind: str, genome: Genome | None
-) -> None:
+def write_sites(results: Iterable[Found], query: Query, path: FilePath, kind: str, genome: Genome | None) -> None:
     if kind == "bigwig":
         _write_bigwigs(results, query, path, genome)
     elif kind == "bed":

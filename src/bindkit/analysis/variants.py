@@ -18,7 +18,6 @@ from bindkit.io.genome import Genome
 from bindkit.io.tables import TableSource, is_frame
 from bindkit.io.writers import significant
 from bindkit.jit import compiled
-from bindkit.parallel import ordered_map
 from bindkit.space.background import sample_genome
 from bindkit.space.context import GC_PERCENTS
 
@@ -30,6 +29,7 @@ _SAMPLE_BASES, _SAMPLE_TILE = 1_000_000, 2000
 # A change's kind is the size class of what it removes and of what it puts there.
 _CLASS_TOPS = np.array([0, 1, 2, 4, 8, 20, 100])
 _CLASS_SIZES = np.array([0, 1, 2, 3, 6, 13, 45, 300])
+_drawing = threading.Lock()
 
 
 class _ChangeNull:
@@ -41,7 +41,6 @@ class _ChangeNull:
         if len(self.codes) < _SAMPLE_BASES // 100:
             self.codes = random_dna(rng, 1, _SAMPLE_BASES, 0.5)[0]
         self._sizes: dict[int, np.ndarray] = {}
-        self._lock = threading.Lock()
 
     def _sorted_sizes(self, kind: int) -> np.ndarray:
         """Each TF's absolute changes, shape (TFs, changes)."""
@@ -56,20 +55,14 @@ class _ChangeNull:
             for place in (0, -1):
                 replaced = self.codes[starts + place % removed]
                 alleles[:, place] = (replaced + rng.integers(1, 4, len(starts))) % 4
-        ref, alt = splice(
-            self.codes, starts, 0 * starts + removed, Sequences.from_matrix(alleles), reach, reach
-        )
+        ref, alt = splice(self.codes, starts, 0 * starts + removed, Sequences.from_matrix(alleles), reach, reach)
         return np.sort(np.ascontiguousarray(np.abs(self.scorer.best(alt)[0] - self.scorer.best(ref)[0]).T))
 
-    def p_values(
-        self, removed: np.ndarray, inserted: np.ndarray, labels: np.ndarray, deltas: np.ndarray
-    ) -> np.ndarray:
-        kinds = np.searchsorted(_CLASS_TOPS, removed) * len(_CLASS_SIZES) + np.searchsorted(
-            _CLASS_TOPS, inserted
-        )
+    def p_values(self, removed: np.ndarray, inserted: np.ndarray, labels: np.ndarray, deltas: np.ndarray) -> np.ndarray:
+        kinds = np.searchsorted(_CLASS_TOPS, removed) * len(_CLASS_SIZES) + np.searchsorted(_CLASS_TOPS, inserted)
         smaller = np.zeros(len(kinds), np.int64)
         for kind in np.unique(kinds).tolist():
-            with self._lock:
+            with _drawing:
                 if kind not in self._sizes:
                     self._sizes[kind] = self._sorted_sizes(kind)
             rows = np.flatnonzero(kinds == kind)
@@ -90,9 +83,7 @@ class _Effects:
         self.query, self.every_tf, self.null = query, every_tf, _ChangeNull(query, genome, seed)
         self.cuts = np.floor(query.window_null.cuts(p_value, GC_PERCENTS)).clip(0, 32767).astype(np.int16)
 
-    def __call__(
-        self, task: tuple[vcf.Variants, np.ndarray, Haplotypes]
-    ) -> tuple[vcf.Variants, np.ndarray, pa.Table]:
+    def __call__(self, task: tuple[vcf.Variants, np.ndarray, Haplotypes]) -> tuple[vcf.Variants, np.ndarray, pa.Table]:
         """The table, and which of the variants each of its rows is about."""
         (variants, statuses, haplotypes), scorer = task, self.query.scorer
         (ref, ref_known), (alt, alt_known) = scorer.best(haplotypes.ref), scorer.best(haplotypes.alt)
@@ -106,18 +97,14 @@ class _Effects:
             alt[changes, labels],
             in_ref[changes, labels] + 2 * in_alt[changes, labels],
         )
-        p_values = self.null.p_values(
-            haplotypes.removed[changes], haplotypes.inserted[changes], labels, alt - ref
-        )
+        p_values = self.null.p_values(haplotypes.removed[changes], haplotypes.inserted[changes], labels, alt - ref)
 
         # An allele with nothing to report keeps one row; the others' rows run from the least likely change.
         rows = np.append(scored[changes], np.setdiff1d(np.arange(len(statuses)), scored[changes]))
         padding = (0, len(rows) - len(labels))
         order = np.lexsort((np.pad(p_values * (not self.every_tf), padding), rows))
         rows, is_blank = rows[order], order >= len(labels)
-        ref, alt, labels, effects, p_values = (
-            np.pad(x, padding)[order] for x in (ref, alt, labels, effects, p_values)
-        )
+        ref, alt, labels, effects, p_values = (np.pad(x, padding)[order] for x in (ref, alt, labels, effects, p_values))
 
         def repeated(cells: list[str] | np.ndarray) -> pa.Array:
             return pa.array(cells, pa.string()).take(rows)
@@ -142,9 +129,7 @@ class _Effects:
 
 def _notes(rows: np.ndarray, table: pa.Table) -> Iterator[tuple[int, tuple[str, ...]]]:
     facts = (table[name].cast(pa.string()).to_pylist() for name in ("tf", "effect", "delta", "p_value"))
-    return (
-        note for note in zip(rows.tolist(), zip(*facts, strict=True), strict=True) if note[1][0] is not None
-    )
+    return (note for note in zip(rows.tolist(), zip(*facts, strict=True), strict=True) if note[1][0] is not None)
 
 
 def variant_effects(
@@ -164,7 +149,7 @@ def variant_effects(
     with ExitStack() as stack:
         if stream := annotated and stack.enter_context(open_output(annotated)):
             vcf.write_header(stream, header)
-        for variants, rows, table in ordered_map(effects, tasks, query.threads):
+        for variants, rows, table in query.map(effects, tasks):
             if stream:
                 vcf.write_annotated(stream, variants, _notes(rows, table))
             yield table

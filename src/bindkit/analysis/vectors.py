@@ -29,7 +29,5 @@ def named_vectors(model: Model, kind: str) -> pd.DataFrame:
         rows = np.delete(embedding.values, NO_KMER, axis=0) * embedding.scales
         return pd.DataFrame(rows, _words(canonical_kmers(K), K) + long_words)
     if model.tokens is None:
-        raise BindkitError(
-            "this model keeps only its k-mers' embeddings; train with --keep-tokens for the tokens'"
-        )
+        raise BindkitError("this model keeps only its k-mers' embeddings; train with --keep-tokens for the tokens'")
     return pd.DataFrame(model.tokens, vocabulary() + long_words)

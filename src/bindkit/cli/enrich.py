@@ -9,9 +9,7 @@ from bindkit.cli import options
 def enrich(
     source: options.Input,
     background: Annotated[str | None, Option(metavar="INPUT", help="The set to compare with.")] = None,
-    gc_matched: Annotated[
-        bool, Option("--gc-matched", help="Compare with GC-matched DNA from --genome.")
-    ] = False,
+    gc_matched: Annotated[bool, Option("--gc-matched", help="Compare with GC-matched DNA from --genome.")] = False,
     output: options.Output = "-",
     figure: options.Figure = None,
     model: options.Model = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import bindkit
-from bindkit.cli import enrich, info, mutagenesis, predict, scan, score, train, variants
+from bindkit.cli import enrich, evaluate, info, mutagenesis, predict, prepare, scan, score, train, tune, variants
 from bindkit.errors import BindkitError
 
 app = typer.Typer(
@@ -26,7 +26,10 @@ for command in (
     variants.variants,
     mutagenesis.mutagenesis,
     enrich.enrich,
+    prepare.prepare,
     train.train,
+    tune.tune,
+    evaluate.evaluate,
     info.info,
 ):
     app.command()(command)
@@ -40,9 +43,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show a traceback with an error.")] = False,
 ) -> None:
     """`main` reads `--debug` itself, so that it may stand anywhere."""
@@ -55,9 +56,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        typer.main.get_command(app).main(
-            [word for word in arguments if word != "--debug"], prog_name="bindkit"
-        )
+        typer.main.get_command(app).main([word for word in arguments if word != "--debug"], prog_name="bindkit")
     except (BindkitError, OSError, MemoryError) as error:
         if "--debug" in arguments:
             raise

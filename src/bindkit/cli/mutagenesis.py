@@ -20,9 +20,7 @@ def mutagenesis(
 
     check_output(output, source, genome, model)
     space = bindkit.BindSpace.load(model)
-    table = space.mutagenesis(
-        source, genome=genome, width=width, tf=tf, family=family, head=head, threads=threads
-    )
+    table = space.mutagenesis(source, genome=genome, width=width, tf=tf, family=family, head=head, threads=threads)
     if figure:
         bindkit.plot_mutagenesis(table, figure)
     write_frame(table, output)

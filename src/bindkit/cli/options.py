@@ -12,9 +12,7 @@ Input = Annotated[
         "or BED/narrowPeak with --genome. `-` is standard input.",
     ),
 ]
-Output = Annotated[
-    str, Option("--output", "-o", metavar="FILE", help="Where to write; `-` is standard output.")
-]
+Output = Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write; `-` is standard output.")]
 Model = Annotated[str | None, Option(metavar="FILE", help="A trained model.  [default: the shipped one]")]
 Genome = Annotated[str | None, Option(metavar="FILE", help="FASTA or 2bit.")]
 NeededGenome = Annotated[str, Option(metavar="FILE", help="FASTA or 2bit.")]
@@ -33,11 +31,11 @@ Null = Annotated[
 ]
 Figure = Annotated[str | None, Option(metavar="FILE", help="Also draw a figure: .png, .svg or .pdf.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Probes = Annotated[
-    str, Argument(metavar="PROBES", help="A table of `sequence`, `tf` and optionally `family`.")
-]
+Probes = Annotated[str, Argument(metavar="PROBES", help="A table of `sequence`, `tf` and optionally `family`.")]
 ModelOutput = Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to save the model.")]
 Folder = Annotated[
     str, Option("--output", "-o", metavar="FOLDER", help="Where to write tables, figures and report.html.")
 ]
 Recipe = Annotated[Literal["default", "paper"], Option(help="`paper` is the published recipe.")]
+Settings = Annotated[str | None, Option(metavar="FILE", help="Training settings as JSON, such as `tune` writes.")]
+OptionalRecipe = Annotated[Literal["default", "paper"] | None, Option("--recipe", help="`paper` is the published recipe.")]

@@ -18,6 +18,7 @@ def predict(
     head: options.Head = "label",
     null: options.Null = "matched",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Which TF binds here?"""
     bindkit.BindSpace.load(model).predict(
@@ -31,4 +32,5 @@ def predict(
         null=null,
         output=output,
         threads=threads,
+        scheduler=scheduler,
     )

@@ -22,6 +22,7 @@ def scan(
     head: options.Head = "label",
     null: options.Null = "matched",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Where are the sites?"""
     bindkit.BindSpace.load(model).scan(
@@ -36,4 +37,5 @@ def scan(
         null=null,
         output=output,
         threads=threads,
+        scheduler=scheduler,
     )

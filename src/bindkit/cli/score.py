@@ -19,6 +19,7 @@ def score(
     head: options.Head = "label",
     null: options.Null = "matched",
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """How well does every TF bind?
 
@@ -36,4 +37,5 @@ def score(
         null=null,
         output=output,
         threads=threads,
+        scheduler=scheduler,
     )

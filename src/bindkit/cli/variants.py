@@ -20,6 +20,7 @@ def variants(
     head: options.Head = "label",
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """What does this allele change?
 
@@ -36,4 +37,5 @@ def variants(
         output=output,
         seed=seed,
         threads=threads,
+        scheduler=scheduler,
     )

@@ -30,9 +30,7 @@ def _fill(codes: np.ndarray, strong: int, out_of: int, exact: bool, state: np.ui
             strong_left, left = strong_left - exact * is_strong, left - exact
 
 
-def random_dna(
-    rng: np.random.Generator, count: int, length: int, gc: float, *, exact: bool = False
-) -> np.ndarray:
+def random_dna(rng: np.random.Generator, count: int, length: int, gc: float, *, exact: bool = False) -> np.ndarray:
     """Codes of shape (count, length). With `exact`, every row has the GC count nearest to `gc`."""
     codes = np.empty((count, length), np.uint8)
     out_of = length if exact else 1 << 20

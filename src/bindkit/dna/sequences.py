@@ -81,6 +81,10 @@ class Sequences:
     offsets: np.ndarray
 
     @classmethod
+    def empty(cls) -> "Sequences":
+        return cls(np.empty(0, np.uint8), np.zeros(1, np.int64))
+
+    @classmethod
     def from_text(cls, text: bytes, starts: np.ndarray, ends: np.ndarray) -> "Sequences":
         """One sequence per span of `text`. White space is dropped."""
         letters = np.frombuffer(text, np.uint8)

@@ -24,9 +24,7 @@ def write_bigwig(path: FilePath, lengths: dict[str, int], parts: Iterable[Interv
             for contig, starts, ends, values in parts:
                 is_back = contig in reached and contig != next(reversed(reached))
                 if len(starts) and (is_back or (starts < np.append(reached.get(contig, 0), ends[:-1])).any()):
-                    raise BindkitError(
-                        f"intervals on {contig} overlap or are out of order; is its name repeated?"
-                    )
+                    raise BindkitError(f"intervals on {contig} overlap or are out of order; is its name repeated?")
                 for start, end, value in zip(starts.tolist(), ends.tolist(), values.tolist(), strict=True):
                     reached[contig] = end
                     yield contig, start, end, value

@@ -42,9 +42,7 @@ def read_blocks(path: FilePath) -> Iterator[bytes]:
         if not end and is_fasta and not text.lstrip().startswith(b">"):
             end = len(text) - 1
         if len(text) - end > MAX_LINE_BYTES:
-            raise input_error(
-                path, f"a line is over {MAX_LINE_BYTES >> 20} MiB; give long sequences as FASTA"
-            )
+            raise input_error(path, f"a line is over {MAX_LINE_BYTES >> 20} MiB; give long sequences as FASTA")
         block, rest = text[:end], text[end:]
         if block and has_text:
             yield block
@@ -60,15 +58,21 @@ def _read_chunks(path: FilePath) -> Iterator[bytes]:
             while chunk := stream.read(BLOCK_BYTES):
                 yield chunk
     except (EOFError, OSError, zlib.error, IsalError) as error:
-        cause = (
-            getattr(error, "strerror", None) or f"the file is truncated or damaged ({error}); get it again"
-        )
+        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error}); get it again"
         raise input_error(path, cause) from error
 
 
 def _open_raw(path: FilePath) -> IO[bytes]:
     # By descriptor, or xopen would take the file's name for its format.
     return os.fdopen(os.dup(sys.stdin.fileno()) if path == "-" else os.open(path, os.O_RDONLY), "rb")
+
+
+def first_bytes(path: FilePath) -> bytes:
+    """Enough to recognise a binary format. Nothing is taken from a pipe."""
+    if not Path(path).is_file():
+        return b""
+    with Path(path).open("rb") as stream:
+        return stream.read(16)
 
 
 def number_lines(blocks: Iterable[bytes], source: object) -> NumberedLines:
@@ -80,9 +84,7 @@ def number_lines(blocks: Iterable[bytes], source: object) -> NumberedLines:
                 try:
                     yield number, line.decode()
                 except UnicodeDecodeError:
-                    raise input_error(
-                        source, "this is not UTF-8 text; save the file as UTF-8", number
-                    ) from None
+                    raise input_error(source, "this is not UTF-8 text; save the file as UTF-8", number) from None
 
 
 def read_lines(path: FilePath) -> NumberedLines:

@@ -5,15 +5,15 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from bindkit.dna.sequences import UNKNOWN, Sequences, encode, offsets_of
+from bindkit.dna.sequences import UNKNOWN, Sequences, encode
 from bindkit.errors import BindkitError, input_error
-from bindkit.io.files import FilePath, read_blocks
+from bindkit.io.files import FilePath, first_bytes, read_blocks
 from bindkit.io.records import parse_records
 from bindkit.io.regions import Regions
 
@@ -63,6 +63,11 @@ class Genome:
         lengths = {chrom: self.length(chrom) for chrom in set(chroms)}
         return np.array([lengths[chrom] for chrom in chroms], np.int64)
 
+    def renamed(self, regions: Regions) -> Regions:
+        """With the genome's own names for the contigs that it has."""
+        names = {chrom: self.resolve(chrom) or chrom for chrom in set(regions.chroms)}
+        return replace(regions, chroms=np.array([names[chrom] for chrom in regions.chroms], object))
+
     def read(self, chrom: str, start: int, end: int) -> np.ndarray:
         """Base codes. Whatever lies outside the contig is unknown."""
         codes = np.full(end - start, UNKNOWN, np.uint8)
@@ -74,7 +79,7 @@ class Genome:
     def fetch(self, regions: Regions) -> Sequences:
         """Each region's bases, in the regions' order, padded as `read` pads."""
         lengths = regions.ends - regions.starts
-        parts, order = [Sequences(np.empty(0, np.uint8), offsets_of([]))], [np.empty(0, np.int64)]
+        parts, order = [Sequences.empty()], [np.empty(0, np.int64)]
         for chrom, rows in regions.by_chrom().items():
             starts, reach = regions.starts[rows], np.maximum.accumulate(regions.ends[rows])
             is_break = (starts[1:] > reach[:-1] + _SPAN_GAP) | (np.diff(starts // _SPAN_BASES) > 0)
@@ -123,20 +128,11 @@ class BuildCheck:
             message = "%s: %d of %d rows are on contigs that the genome lacks (%s) and have no result"
             log.warning(message, self.source, self.missing.total(), self.seen, _quote(self.missing))
         if self.past_ends:
-            log.warning(
-                "%s: %d rows lie past a chromosome's end and have no result", self.source, self.past_ends
-            )
-
-
-def _start_of(path: FilePath) -> bytes:
-    if not Path(path).is_file():
-        return b""
-    with Path(path).open("rb") as stream:
-        return stream.read(16)
+            log.warning("%s: %d rows lie past a chromosome's end and have no result", self.source, self.past_ends)
 
 
 def _open_2bit(path: FilePath) -> tuple[dict[str, int], Reader] | None:
-    if not _start_of(path).startswith(b"\x43\x27\x41\x1a"):
+    if not first_bytes(path).startswith(b"\x43\x27\x41\x1a"):
         return None
     import py2bit
 
@@ -149,12 +145,10 @@ def _open_2bit(path: FilePath) -> tuple[dict[str, int], Reader] | None:
 
 def _open_indexed(path: FilePath) -> tuple[dict[str, int], Reader] | None:
     """Plain or bgzip FASTA with indexes that are no older than it."""
-    start = _start_of(path)
+    start = first_bytes(path)
     suffixes = [".fai"] if start.startswith(b">") else [".fai", ".gzi"] if start[12:14] == b"BC" else []
     indexes = [Path(f"{path}{suffix}") for suffix in suffixes]
-    if not indexes or not all(
-        i.is_file() and i.stat().st_mtime >= Path(path).stat().st_mtime for i in indexes
-    ):
+    if not indexes or not all(i.is_file() and i.stat().st_mtime >= Path(path).stat().st_mtime for i in indexes):
         return None
     import pysam
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 import numpy as np
 
@@ -17,14 +17,14 @@ from bindkit.io.files import FilePath, number_lines, read_blocks
 from bindkit.io.genome import BuildCheck, Genome
 from bindkit.io.records import MAX_RECORD_BASES, RecordFormat, Records, parse_records, whole_records
 from bindkit.io.regions import Regions, frame_regions, looks_like_regions, stream_regions
-from bindkit.io.tables import HEADER_SEARCH_LINES, Table, find_header, is_frame, read_table, parse_table
+from bindkit.io.tables import HEADER_SEARCH_LINES, Table, find_header, is_frame, parse_table, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
 
-Input: TypeAlias = "FilePath | Iterable[str] | Mapping[str, str] | pd.DataFrame"
+Input: TypeAlias = Union[FilePath, Iterable[str], Mapping[str, str], "pd.DataFrame"]
 GenomeSource: TypeAlias = Genome | FilePath | None
 
 SUMMIT_WIDTH = 150
@@ -84,9 +84,7 @@ def open_input(source: Input, *, prefer_regions: bool = False, named: bool = Tru
         if (prefer_regions or not has_sequences) and (regions := frame_regions(source)):
             return OpenInput("DataFrame", regions=iter([regions]))
         return OpenInput("DataFrame", iter([_table_records(read_table(source, ["sequence"]))]))
-    items = (
-        source.values() if isinstance(source, Mapping) else [source] if isinstance(source, str) else source
-    )
+    items = source.values() if isinstance(source, Mapping) else [source] if isinstance(source, str) else source
     strings = list(items)  # type: ignore[arg-type]
     if not strings or not all(isinstance(string, str) for string in strings):
         raise BindkitError("give a path, a DataFrame, or one or more sequences as strings")
@@ -94,9 +92,7 @@ def open_input(source: Input, *, prefer_regions: bool = False, named: bool = Tru
     try:
         return OpenInput("sequences", iter([Records(names, Sequences.from_strings(strings))]))
     except NotDnaError as error:
-        what = (
-            f"{source[:60]!r} is no file, and" if isinstance(source, str) else f"sequence {error.index + 1}:"
-        )
+        what = f"{source[:60]!r} is no file, and" if isinstance(source, str) else f"sequence {error.index + 1}:"
         raise BindkitError(f"{what} {error}") from None
 
 
@@ -136,9 +132,7 @@ def need_genome(genome: GenomeSource, source: object) -> Genome:
     return Genome.of(genome)
 
 
-def placed_regions(
-    opened: OpenInput, genome: Genome, width: int | None
-) -> Iterator[tuple[Regions, np.ndarray]]:
+def placed_regions(opened: OpenInput, genome: Genome, width: int | None) -> Iterator[tuple[Regions, np.ndarray]]:
     """Regions checked against the genome, recentred and clipped, with how many bases each really has."""
     check = BuildCheck(genome, opened.source)
     for regions in opened.regions or ():
@@ -147,9 +141,7 @@ def placed_regions(
             log.warning("%s holds one-base summits: widened to %d bp (see --width)", opened.source, width)
         contig_lengths = check.add(regions)
         unnamed = np.flatnonzero((regions.names == "") | (regions.names == "."))
-        places = zip(
-            *(x[unnamed].tolist() for x in (regions.chroms, regions.starts, regions.ends)), strict=True
-        )
+        places = zip(*(x[unnamed].tolist() for x in (regions.chroms, regions.starts, regions.ends)), strict=True)
         regions.names[unnamed] = [f"{chrom}:{start}-{end}" for chrom, start, end in places]
         if width is not None:
             regions = regions.recentred(width)

@@ -64,9 +64,7 @@ def write_matrix(
 
 
 def _as_table(part: MatrixRows, titles: list[str]) -> pa.Table:
-    return pa.table(
-        [pa.array(part.names, pa.string()), *np.ascontiguousarray(part.values.T)], ["name", *titles]
-    )
+    return pa.table([pa.array(part.names, pa.string()), *np.ascontiguousarray(part.values.T)], ["name", *titles])
 
 
 def _write_anndata(parts: Iterable[MatrixRows], columns: dict[str, list[str]], path: FilePath) -> None:
@@ -101,9 +99,7 @@ def _write_anndata(parts: Iterable[MatrixRows], columns: dict[str, list[str]], p
         write_elem(store, "var", described(titles, dict(facts)))
 
 
-def _write_matrix_market(
-    parts: Iterable[MatrixRows], titles: list[str], path: FilePath, threads: int | None
-) -> None:
+def _write_matrix_market(parts: Iterable[MatrixRows], titles: list[str], path: FilePath, threads: int | None) -> None:
     """`X.mtx`, with the names in `X.rows.tsv` and `X.columns.tsv`. Zeros are left out."""
     names: list[str] = []
     entries = 0
@@ -123,9 +119,7 @@ def _write_matrix_market(
         for count, text in ordered_map(lines, numbered(), threads):
             entries += count
             body.write(text)
-        stream.write(
-            f"%%MatrixMarket matrix coordinate real general\n{len(names)} {len(titles)} {entries}\n".encode()
-        )
+        stream.write(f"%%MatrixMarket matrix coordinate real general\n{len(names)} {len(titles)} {entries}\n".encode())
         body.seek(0)
         shutil.copyfileobj(body, stream)
         stem = str(path)[: str(path).lower().rindex(".mtx")]

@@ -57,6 +57,4 @@ def read_model(path: FilePath, kind: str, newest_version: int) -> Iterator[tuple
     except BindkitError:
         raise
     except (SafetensorError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-        raise input_error(
-            path, f"this is not a bindkit model, or it is damaged ({error}); get it again"
-        ) from error
+        raise input_error(path, f"this is not a bindkit model, or it is damaged ({error}); get it again") from error

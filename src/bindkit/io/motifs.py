@@ -27,7 +27,7 @@ class Motif:
     @property
     def tf(self) -> str:
         """The name without a database's decorations, as in `ALX3_full_1` or `CTCF(Zf)/CD4+-CTCF`."""
-        return re.sub(r"(_(DBD|full)(_\d+)?|_(HUMAN|MOUSE)\..*|\(.*\)/.*)$", "", self.name)
+        return re.sub(r"(_(DBD|full|FL)(_\d+)?|_(HUMAN|MOUSE)\..*|\(.*\)/.*)$", "", self.name)
 
 
 @dataclass

@@ -138,9 +138,7 @@ def whole_records(pieces: Iterable[Records], source: object) -> Iterator[Records
         if piece.continued and held:
             open_length += len(piece.sequences[0])
             if open_length > MAX_RECORD_BASES:
-                raise input_error(
-                    source, f"a record is over {MAX_RECORD_BASES:,} bases; split it, or use `scan`"
-                )
+                raise input_error(source, f"a record is over {MAX_RECORD_BASES:,} bases; split it, or use `scan`")
             held.append(Records([], piece.sequences.take(slice(1))))
         if piece.continued:
             piece = Records(piece.names[1:], piece.sequences.take(slice(1, None)))

@@ -11,7 +11,7 @@ import numpy as np
 
 from bindkit.errors import BindkitError, input_error
 from bindkit.io.files import NumberedLines, read_lines
-from bindkit.io.tables import HEADER_SEARCH_LINES, TableSource, is_frame, read_table, split_cells
+from bindkit.io.tables import HEADER_SEARCH_LINES, Table, TableSource, is_frame, read_table, split_cells
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +72,16 @@ class Regions:
         numbers = np.array([numbering.setdefault(chrom, len(numbering)) for chrom in self.chroms], np.int64)
         groups = np.split(np.lexsort((self.starts, numbers)), np.cumsum(np.bincount(numbers))[:-1])
         return dict(zip(numbering, groups, strict=False))
+
+    def overlaps(self, others: "Regions") -> np.ndarray:
+        """Whether each region shares a base with any of the others."""
+        found, others = np.zeros(len(self), bool), others.merged()
+        theirs = others.by_chrom()
+        for chrom, rows in self.by_chrom().items():
+            if chrom in theirs:
+                started = np.searchsorted(others.starts[theirs[chrom]], self.ends[rows])
+                found[rows] = started > np.searchsorted(others.ends[theirs[chrom]], self.starts[rows], "right")
+        return found
 
     def merged(self, gap: int = 0) -> "Regions":
         """Sorted by chromosome name and start, with regions at most `gap` apart joined."""
@@ -149,9 +159,7 @@ def _regions(rows: list[tuple[int, list[str]]], columns: dict[str, int], source:
         try:
             values.extend(map(whole_number, column(key)))
         except BindkitError as error:
-            raise input_error(
-                source, f"{error}; BED rows are chrom, start, end", rows[len(values)][0]
-            ) from None
+            raise input_error(source, f"{error}; BED rows are chrom, start, end", rows[len(values)][0]) from None
         return np.array(values, np.int64)
 
     starts, ends = coordinates("start"), coordinates("end")
@@ -173,9 +181,7 @@ def stream_regions(lines: NumberedLines, source: object) -> Iterator[Regions]:
     content = (row for row in lines if not _SKIPPED.match(row[1]))
     rows = ((number, _cells(line)) for number, line in content)
     head = list(islice(rows, HEADER_SEARCH_LINES))
-    first = next(
-        (i for i, (_, cells) in enumerate(head) if _has_coordinates(cells) or _title_columns(cells)), None
-    )
+    first = next((i for i, (_, cells) in enumerate(head) if _has_coordinates(cells) or _title_columns(cells)), None)
     titles = head[first][1] if first is not None and _title_columns(head[first][1]) else None
     if first is None or (titles and len(head) == first + 1):
         raise input_error(source, "no regions were found; BED rows are chrom, start, end")
@@ -192,13 +198,17 @@ def stream_regions(lines: NumberedLines, source: object) -> Iterator[Regions]:
         yield _regions(batch, columns, source)
 
 
+def table_regions(table: Table) -> Regions:
+    columns = _title_columns(table.titles) or {}
+    cells = zip(*(table[table.titles[index]] for index in columns.values()), strict=True)
+    rows = list(zip(table.lines, map(list, cells), strict=True))
+    return _regions(rows, {key: index for index, key in enumerate(columns)}, table.source)
+
+
 def frame_regions(frame: "pd.DataFrame") -> Regions | None:
     """The regions of a DataFrame that has columns for chrom, start and end."""
-    if not (columns := _title_columns([str(title) for title in frame.columns])):
-        return None
-    table = read_table(frame.iloc[:, list(columns.values())], [])
-    rows = zip(table.lines, map(list, zip(*table.columns.values(), strict=True)), strict=True)
-    return _regions(list(rows), {key: index for index, key in enumerate(columns)}, "DataFrame")
+    columns = _title_columns([str(title) for title in frame.columns])
+    return table_regions(read_table(frame.iloc[:, list(columns.values())], [])) if columns else None
 
 
 def read_regions(source: TableSource) -> Regions:

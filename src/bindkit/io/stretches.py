@@ -65,9 +65,7 @@ def _record_pieces(blocks: Iterable[Records], size: int) -> Iterator[_Piece]:
         for start in range(0, max(total, 1), size):
             end = min(start + size, total)
             last = len(block.names) if end == total else int(np.searchsorted(offsets, end))
-            sequences = Sequences(
-                block.sequences.codes[start:end], offsets[first : last + 1].clip(start, end) - start
-            )
+            sequences = Sequences(block.sequences.codes[start:end], offsets[first : last + 1].clip(start, end) - start)
             continued = bool(offsets[first] < start or (block.continued and not first))
             yield Records(block.names[first:last], sequences, continued), np.zeros(last - first, np.int64)
             first = last - int(offsets[last] > end)
@@ -96,9 +94,7 @@ def _with_margins(pieces: Iterable[_Piece], margin: int) -> Iterator[Stretch]:
         yield held
 
 
-def read_stretches(
-    source: Input, genome: GenomeSource, width: int | None, size: int, margin: int
-) -> Iterator[Stretch]:
+def read_stretches(source: Input, genome: GenomeSource, width: int | None, size: int, margin: int) -> Iterator[Stretch]:
     opened = open_input(source, prefer_regions=genome is not None)
     if opened.regions:
         return _with_margins(_region_pieces(opened, need_genome(genome, opened.source), width, size), margin)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, Union
 
 from bindkit.errors import BindkitError, input_error
 from bindkit.io.files import MAX_LINE_BYTES, FilePath, NumberedLines, read_lines
@@ -14,7 +14,7 @@ from bindkit.io.files import MAX_LINE_BYTES, FilePath, NumberedLines, read_lines
 if TYPE_CHECKING:
     import pandas as pd
 
-TableSource: TypeAlias = "FilePath | pd.DataFrame"
+TableSource: TypeAlias = Union[FilePath, "pd.DataFrame"]
 
 HEADER_SEARCH_LINES = 100
 DELIMITERS = "\t,; "
@@ -49,10 +49,22 @@ class Table:
             raise self.error(cells.index(""), f"the `{column}` cell is empty; fill it in or remove the row")
         return cells
 
-    def paths(self, column: str) -> list[Path]:
-        """Relative to the table's own folder. Windows separators are understood."""
-        folder = Path(self.source).parent
-        return [folder / Path(cell.replace("\\", "/")).expanduser() for cell in self.filled(column)]
+    def choices(self, column: str, allowed: Sequence[str]) -> list[str]:
+        """In lower case. `ChIP-seq` passes for `chip`, `HT-SELEX` for `selex` and `Tracks` for `track`."""
+        spellings = {own: name for name in allowed for own in (name, f"{name}s", name[:-1], f"{name}seq", f"ht{name}")}
+        cells = [spellings.get(re.sub(r"[-_ ]", "", cell.casefold()), "") for cell in self.filled(column)]
+        if "" in cells:
+            raise self.error(
+                row := cells.index(""), f"`{column}` must be {' or '.join(allowed)}, not {self[column][row]!r}"
+            )
+        return cells
+
+    def path(self, row: int) -> Path:
+        """The `path` cell, relative to the table's own folder. Windows separators are understood."""
+        path = Path(self.source).parent / Path(self.filled("path")[row].replace("\\", "/")).expanduser()
+        if not path.exists():
+            raise self.error(row, f"{path} does not exist; paths are relative to the sheet")
+        return path
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -83,9 +95,7 @@ def parse_table(
     head = list(islice(lines, HEADER_SEARCH_LINES))
     if not (header := find_header(head, required)):
         found = head[0][1][:80] if head else ""
-        raise input_error(
-            source, f"no header names the columns {', '.join(required)}; the file starts {found!r}"
-        )
+        raise input_error(source, f"no header names the columns {', '.join(required)}; the file starts {found!r}")
     index, delimiter = header
     titles = split_cells(head[index][1].lstrip("#"), delimiter)
     cells_by_row: list[str] = []
@@ -96,9 +106,7 @@ def parse_table(
             continue
         if len(cells) != len(titles):
             if any(cells[len(titles) :]):
-                problem = (
-                    f"{len(cells)} cells stand under {len(titles)} columns; quote cells that hold a delimiter"
-                )
+                problem = f"{len(cells)} cells stand under {len(titles)} columns; quote cells that hold a delimiter"
                 raise input_error(source, problem, number)
             cells = (cells + [""] * len(titles))[: len(titles)]
         if size >= batch_characters:
@@ -123,9 +131,7 @@ def _split_rows(lines: NumberedLines, delimiter: str, source: object) -> Iterato
         reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
         cells = next(reader)
         if reader.line_num > 1 and (line.count('"') % 2 == 0 or delimiter in "".join(cells).strip()):
-            raise input_error(
-                source, "a quote opens and is not closed in its cell; close or remove it", number
-            )
+            raise input_error(source, "a quote opens and is not closed in its cell; close or remove it", number)
         yield number, [_GUARDED_FORMULA.sub("", cell.strip()) for cell in cells]
 
 

@@ -19,9 +19,7 @@ _BATCH_CHARACTERS = 1 << 25
 _COLUMNS = ["chrom", "pos", "ref", "alt"]
 _TITLES = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO"
 _INFO_KEY = "BINDKIT"
-_INFO_HEADER = (
-    f'##INFO=<ID={_INFO_KEY},Number=.,Type=String,Description="TF binding: ALT|tf|effect|delta|p_value">'
-)
+_INFO_HEADER = f'##INFO=<ID={_INFO_KEY},Number=.,Type=String,Description="TF binding: ALT|tf|effect|delta|p_value">'
 _BASES = re.compile(r"[ACGTNRYSWKMBDHVacgtnryswkmbdhv]+")
 is_bases = _BASES.fullmatch
 
@@ -48,9 +46,7 @@ def _variants(rows: list[tuple[int, list[str]]], source: object) -> Variants:
     alleles = []
     for record, (number, fields) in enumerate(rows):
         if len(fields) < 5 or not is_bases(fields[3]):
-            raise input_error(
-                source, "a VCF record starts CHROM, POS, ID, REF, ALT, and REF holds bases", number
-            )
+            raise input_error(source, "a VCF record starts CHROM, POS, ID, REF, ALT, and REF holds bases", number)
         try:
             position = whole_number(fields[1])
         except BindkitError as error:
@@ -58,9 +54,7 @@ def _variants(rows: list[tuple[int, list[str]]], source: object) -> Variants:
         if not 0 <= position <= MAX_COORDINATE:
             raise input_error(source, "POS must lie between 0 and 2^40", number)
         alleles += [(fields[0], position, fields[2], fields[3], alt, record) for alt in fields[4].split(",")]
-    chroms, positions, ids, refs, alts, records = (
-        [allele[column] for allele in alleles] for column in range(6)
-    )
+    chroms, positions, ids, refs, alts, records = ([allele[column] for allele in alleles] for column in range(6))
     return Variants(chroms, np.array(positions, np.int64), ids, refs, alts, records, [row[1] for row in rows])
 
 
@@ -113,9 +107,7 @@ def write_header(stream: IO[bytes], header: list[str]) -> None:
     stream.write("\n".join([*kept, _INFO_HEADER, header[-1], ""]).encode())
 
 
-def write_annotated(
-    stream: IO[bytes], variants: Variants, notes: Iterable[tuple[int, tuple[str, ...]]]
-) -> None:
+def write_annotated(stream: IO[bytes], variants: Variants, notes: Iterable[tuple[int, tuple[str, ...]]]) -> None:
     """The records again, with each note on a row of `variants` added to its record's INFO."""
     added: dict[int, list[str]] = {}
     for row, facts in notes:
@@ -124,11 +116,7 @@ def write_annotated(
     lines = []
     for record, fields in enumerate(variants.fields):
         fields = fields + ["."] * (8 - len(fields))
-        info = [
-            item
-            for item in fields[7].split(";")
-            if item not in ("", ".") and not item.startswith(f"{_INFO_KEY}=")
-        ]
+        info = [item for item in fields[7].split(";") if item not in ("", ".") and not item.startswith(f"{_INFO_KEY}=")]
         info += [f"{_INFO_KEY}={','.join(added[record])}"] if record in added else []
         lines.append("\t".join([*fields[:7], ";".join(info) or ".", *fields[8:]]) + "\n")
     stream.write("".join(lines).encode())

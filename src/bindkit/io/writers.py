@@ -74,9 +74,7 @@ def write_frame(frame: "pd.DataFrame", path: FilePath | None) -> None:
     write_tables([pa.Table.from_pandas(frame, preserve_index=False)], path)
 
 
-def deliver(
-    tables: Iterable[pa.Table], output: FilePath | None, threads: int | None = None
-) -> "pd.DataFrame":
+def deliver(tables: Iterable[pa.Table], output: FilePath | None, threads: int | None = None) -> "pd.DataFrame":
     """The tables as one DataFrame or, given an `output`, streamed into it (and then None)."""
     if output is None:
         return as_frame(tables)
@@ -106,7 +104,5 @@ def write_tables(
         if header:
             titles = _cells(pa.array(first.column_names), delimiter, True).to_pylist()
             stream.write((delimiter.join(titles) + "\n").encode())
-        for text in ordered_map(
-            partial(as_text, delimiter=delimiter, for_spreadsheets=header), tables, threads
-        ):
+        for text in ordered_map(partial(as_text, delimiter=delimiter, for_spreadsheets=header), tables, threads):
             stream.write(text)

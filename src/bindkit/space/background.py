@@ -39,9 +39,7 @@ class Background:
         # Starts half a length apart, so that a rare GC content is not one place seen many times.
         stride = max(length // 2, 1)
         places = max((len(self.codes) - length) // stride, 0)
-        starts = (
-            np.arange(rng.integers(places // _CANDIDATES + 1), places, places // _CANDIDATES + 1) * stride
-        )
+        starts = np.arange(rng.integers(places // _CANDIDATES + 1), places, places // _CANDIDATES + 1) * stride
         starts = starts[np.abs(self._gc(starts, length) - gc) <= max(_GC_TOLERANCE, 0.5 / length)]
         if len(starts) < min(count, 200):
             return Sequences.from_matrix(random_dna(rng, count, length, gc, exact=True))

@@ -43,9 +43,7 @@ def _quantiles(counts: np.ndarray, lowest: int, wanted: np.ndarray) -> np.ndarra
         for place in range(counts.shape[1] - 1, -1, -1):
             reached += counts[label, place]
             while level >= 0 and counts[label, place] and reached >= wanted[level, label]:
-                quantiles[level, label] = (
-                    lowest + place + (reached - wanted[level, label]) / counts[label, place]
-                )
+                quantiles[level, label] = lowest + place + (reached - wanted[level, label]) / counts[label, place]
                 level -= 1
     return quantiles
 
@@ -97,9 +95,7 @@ def _window_quantiles(scorer: Scorer, blocks: Callable[[slice], Sequences], tota
         for part in slices(used, _CHUNK_BASES // CONTEXT_BASES):
             sequences = blocks(part)
             found.append(scorer.hits(sequences, cuts, np.zeros(len(sequences.codes), np.uint8)))
-        labels, sums = (
-            np.concatenate([getattr(hits, name) for hits in found]) for name in ("labels", "sums")
-        )
+        labels, sums = (np.concatenate([getattr(hits, name) for hits in found]) for name in ("labels", "sums"))
         bins = int(sums.max(initial=lowest)) - lowest + 1
         counts = np.bincount(labels * bins + sums - lowest, minlength=scorer.labels * bins).astype(np.int32)
         wanted = np.full((1, scorer.labels), used * per_block * level)
@@ -108,9 +104,7 @@ def _window_quantiles(scorer: Scorer, blocks: Callable[[slice], Sequences], tota
     return quantiles
 
 
-def _window_null(
-    scorer: Scorer, background: Background, windows: int, seed: int, threads: int | None
-) -> np.ndarray:
+def _window_null(scorer: Scorer, background: Background, windows: int, seed: int, threads: int | None) -> np.ndarray:
     # A window may be richer or poorer than any surroundings, so the two extreme nodes repeat their neighbours.
     nodes = GC_NODES[1:-1]
     genomic = background.blocks(CONTEXT_BASES, nodes, np.random.default_rng(seed))
@@ -126,9 +120,7 @@ def _window_null(
             return Sequences.from_spans(background.codes, starts, np.full(len(starts), CONTEXT_BASES))
 
         share = 1 if abs(gc - 0.5) < 0.3 else 0.45
-        quantiles = _straight_tail(
-            _window_quantiles(scorer, simulated, int(share * windows) // CONTEXT_BASES)
-        )
+        quantiles = _straight_tail(_window_quantiles(scorer, simulated, int(share * windows) // CONTEXT_BASES))
         if len(genomic[node]) < 200:
             return quantiles, gc
         quantiles = _with_tail(_window_quantiles(scorer, real, len(genomic[node])), quantiles)
@@ -154,9 +146,7 @@ def _sequence_null(
     threads: int | None,
 ) -> tuple[Quantiles, np.ndarray]:
     span = scorer.window - K + 1
-    lengths = np.unique(
-        [1, 2, span // 3 + 1, 2 * span // 3, span, span + 3, 2 * span, 4 * span, 130, 300, 700, 2000]
-    )
+    lengths = np.unique([1, 2, span // 3 + 1, 2 * span // 3, span, span + 3, 2 * span, 4 * span, 130, 300, 700, 2000])
 
     def measure(kmers: int) -> tuple[np.ndarray, float]:
         rng, length = np.random.default_rng([seed, kmers]), kmers + K - 1

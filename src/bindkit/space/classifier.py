@@ -1,5 +1,6 @@
 """From scores to the probability of each TF."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -9,6 +10,8 @@ from bindkit.space.gradients import softmax
 
 # A TF wins only if it makes the sequence ten times as likely as background does.
 BACKGROUND_ODDS = 10
+# The inverse ridge penalty that keeps cleanly separated scores from meaning certainty.
+_SEPARATION = 670
 # This much of a pool's odds stays with the TFs that earned it, which keeps their order; the rest is split evenly.
 _KEPT_SHARE = np.float32(0.1)
 
@@ -30,21 +33,34 @@ def _share(odds: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> tuple:
 
 @dataclass(frozen=True)
 class Classifier:
-    """A TF's log-odds against background: a weighted sum of three kinds of evidence, plus a bias.
+    """A TF's log-odds against background: its score, background's score and the network's opinion, weighted.
 
     All are per TF. TFs with the same number in `pools` cannot be told apart, and share their probability.
     """
 
     score_weights: np.ndarray
+    background_weights: np.ndarray
     network_weights: np.ndarray
-    significance_weights: np.ndarray
     biases: np.ndarray
     pools: np.ndarray
 
     @classmethod
-    def by_significance(cls, weight: float, bias: float, pools: np.ndarray) -> "Classifier":
-        zeros = np.zeros(len(pools), np.float32)
-        return cls(zeros, zeros, zeros + np.float32(weight), zeros + np.float32(bias), pools)
+    def one_by_one(
+        cls, sites: Sequence[np.ndarray], background: np.ndarray, offset: float, pools: np.ndarray
+    ) -> "Classifier":
+        """For TFs that were not trained together: each one's likelihood ratio, plus `offset` for the priors.
+
+        `sites[i]` are TF i's scores on sequences that hold its site, and `background[:, i]` those on others.
+        """
+        from sklearn.linear_model import LogisticRegression
+
+        lines = []
+        for own, others in zip(sites, background.T, strict=True):
+            scores = np.nan_to_num(np.append(own, others))[:, None]
+            spread, is_site = scores.std() + 1e-12, np.arange(len(scores)) < len(own)
+            fit = LogisticRegression(C=_SEPARATION / len(scores), class_weight="balanced").fit(scores / spread, is_site)
+            lines.append((fit.coef_[0, 0] / spread, 0, 0, fit.intercept_[0] + offset))
+        return cls(*np.array(lines, np.float32).T.copy(), pools=pools)  # type: ignore[misc]
 
     def take(self, labels: np.ndarray) -> "Classifier":
         return Classifier(*(getattr(self, field.name)[labels] for field in fields(self)))
@@ -53,17 +69,19 @@ class Classifier:
         other = replace(other, pools=other.pools + self.pools.max() + 1)
         return Classifier(*(np.append(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
 
-    def weigh(self, leads: np.ndarray, opinions: np.ndarray | float, stretches: np.ndarray) -> np.ndarray:
-        """Log-odds from the table's and the network's evidence, for sequences `stretches` probes long."""
+    def weigh(self, scores: np.ndarray, opinions: np.ndarray | None, stretches: np.ndarray) -> np.ndarray:
+        """Log-odds for sequences `stretches` probes long. The last column of `scores` is background's."""
+        log_odds = self.score_weights * scores[:, :-1]
+        log_odds += self.biases
         # A site may lie in any probe-length stretch, which dilutes what the best one shows.
-        dilution = np.log(np.maximum(stretches, 1), dtype=np.float32)[:, None] * (
-            self.significance_weights == 0
-        )
-        return self.score_weights * leads + self.network_weights * opinions + self.biases - dilution
+        log_odds -= np.log(np.maximum(stretches, 1), dtype=np.float32)[:, None]
+        if self.background_weights.any():
+            log_odds += self.background_weights * scores[:, -1:]
+        return log_odds if opinions is None else log_odds + self.network_weights * opinions
 
     def shared(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Odds after sharing within pools, and the odds of each TF's whole pool. Both are against background."""
-        odds = np.exp(np.clip(log_odds, -60, 60))
+        odds = np.exp(np.clip(log_odds, -60, 60, out=log_odds), out=log_odds)
         _, pools, sizes = np.unique(self.pools, return_inverse=True, return_counts=True)
         if len(sizes) == len(pools):
             return odds, odds

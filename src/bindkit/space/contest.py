@@ -14,29 +14,23 @@ _CANDIDATES = 2
 
 
 def candidate_crops(
-    scorer: Scorer, sequences: Sequences, leads: np.ndarray, context: int, count: int
+    scorer: Scorer, sequences: Sequences, scores: np.ndarray, context: int, count: int
 ) -> list[np.ndarray]:
-    """The DNA around the best window of each of the `count` TFs that lead the table's scores."""
+    """The DNA around the best window of each of the `count` TFs with the highest `scores`."""
     if not len(sequences) or sequences.lengths.max() <= context:
         return [crop(sequences, sequences.lengths // 2, context)]
-    crops, leads = [], leads.copy()
-    for _ in range(min(count, leads.shape[1])):
-        labels = leads.argmax(axis=1)
-        leads[np.arange(len(leads)), labels] = -np.inf
+    crops, scores = [], scores.copy()
+    for _ in range(min(count, scores.shape[1])):
+        labels = scores.argmax(axis=1)
+        scores[np.arange(len(scores)), labels] = -np.inf
         crops.append(crop(sequences, scorer.locate(sequences, labels) + scorer.window // 2, context))
     return crops
 
 
-def score_leads(scorer: Scorer, sums: np.ndarray) -> np.ndarray:
-    """Each TF's score less that of background, which is the scorer's last label."""
-    scores = sums * scorer.units.astype(np.float32)
-    return scores[:, :-1] - scores[:, -1:]
-
-
 def second_opinion(
-    network: Network, scorer: Scorer, sequences: Sequences, leads: np.ndarray, context: int
+    network: Network, scorer: Scorer, sequences: Sequences, scores: np.ndarray, context: int
 ) -> np.ndarray:
-    crops = candidate_crops(scorer, sequences, leads, context, _CANDIDATES)
+    crops = candidate_crops(scorer, sequences, scores, context, _CANDIDATES)
     return np.max([network.log_odds(own) for own in crops], axis=0)
 
 
@@ -54,6 +48,10 @@ class Outcome:
     odds: np.ndarray
     pooled: np.ndarray
 
+    def standing(self) -> np.ndarray:
+        """Orders TFs by their pool's odds, and within a pool by their own. Over 1 beats background."""
+        return self.odds if self.pooled is self.odds else self.pooled + np.float32(1e-3) * self.odds
+
 
 class Contest:
     """Narrowing to some TFs only renormalises, so whatever bears on their odds is still scored."""
@@ -62,28 +60,22 @@ class Contest:
         own = model.head(head)
         self.context = model.context
         self.network = model.network if own.classifier.network_weights[labels].any() else None
-        needed = np.flatnonzero(
-            np.isin(own.classifier.pools, own.classifier.pools[labels]) | bool(self.network)
-        )
+        needed = np.flatnonzero(np.isin(own.classifier.pools, own.classifier.pools[labels]) | bool(self.network))
         self.columns = np.searchsorted(needed, labels)
         self.classifier: Classifier = own.classifier.take(needed)
-        self.null = own.nulls.sequence.take(needed)
         self.scorer = model.scorer(np.append(needed, len(model.factors)), head, threads)
         self._chosen = slice(None) if np.array_equal(needed, labels) else self.columns
 
     def run(self, sequences: Sequences) -> Outcome:
         weights, (sequences, flipped) = self.classifier, canonical_strands(sequences)
         sums, kmers = self.scorer.best(sequences)
-        log_odds, by_score = weights.biases, weights.significance_weights == 0
-        if by_score.any():
-            leads, opinions = score_leads(self.scorer, sums), np.zeros(1, np.float32)
-            if self.network:
-                eligible = np.where(by_score, leads, np.float32(-np.inf))
-                opinions = second_opinion(self.network, self.scorer, sequences, eligible, self.context)
-            log_odds = weights.weigh(leads, opinions, sequences.lengths / self.context)
-        if not by_score.all():
-            significance = self.null.significance(sums[:, :-1], sequences.gc_content(), kmers)
-            log_odds = log_odds + weights.significance_weights * significance
-        odds, pooled = weights.shared(log_odds)
-        chosen = self._chosen
-        return Outcome(sequences, flipped, sums[:, :-1][:, chosen], kmers, odds[:, chosen], pooled[:, chosen])
+        scores, opinions = sums * self.scorer.units.astype(np.float32), None
+        if self.network:  # TFs that were added later are unknown to it, and do not steer it.
+            known = np.where(weights.network_weights != 0, scores[:, :-1], np.float32(-np.inf))
+            opinions = second_opinion(self.network, self.scorer, sequences, known, self.context)
+        odds, pooled = weights.shared(weights.weigh(scores, opinions, sequences.lengths / self.context))
+        chosen, is_pooled = self._chosen, pooled is not odds
+        odds = odds[:, chosen]
+        return Outcome(
+            sequences, flipped, sums[:, :-1][:, chosen], kmers, odds, pooled[:, chosen] if is_pooled else odds
+        )

@@ -71,9 +71,7 @@ def _leading_hits(
                 break
             right_wins = (sums[right], fits[right]) > (sums[left], fits[left])
             winner, loser = (right, left) if right_wins else (left, right)
-            is_borrowed = (
-                starts[winner] - window < positions[loser] < ends[winner] and 2 * fits[loser] < fits[winner]
-            )
+            is_borrowed = starts[winner] - window < positions[loser] < ends[winner] and 2 * fits[loser] < fits[winner]
             if starts[right] < ends[left] or is_borrowed:
                 kept[index if right_wins else other] = False
     return leads[:count][kept]

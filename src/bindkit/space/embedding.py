@@ -83,14 +83,10 @@ class Embedding:
         """The row of the 8-mer at each position and, if the model has any, of the 10-mer."""
         if not len(self.long_kmers):
             return kmer_indices(sequences), None
-        return kmer_indices(sequences), index_kmers(
-            sequences.codes, sequences.offsets, LONG_K, self._long_lookup
-        )
+        return kmer_indices(sequences), index_kmers(sequences.codes, sequences.offsets, LONG_K, self._long_lookup)
 
     def embed(self, sequences: Sequences, window: int) -> np.ndarray:
         """Each whole sequence as one bag of tokens, normalised as at least a full window."""
         streams = [rows for rows in self.rows_of(sequences) if rows is not None]
         sums = sum(_sum_rows(self.values, rows, sequences.offsets) for rows in streams)
-        return (sums * self.scales / normaliser(np.maximum(sequences.lengths, window))[:, None]).astype(
-            np.float32
-        )
+        return (sums * self.scales / normaliser(np.maximum(sequences.lengths, window))[:, None]).astype(np.float32)

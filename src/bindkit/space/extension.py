@@ -6,7 +6,7 @@ import numpy as np
 
 from bindkit.errors import BindkitError
 from bindkit.io.genome import Genome
-from bindkit.space.classifier import Classifier, fit_weights
+from bindkit.space.classifier import Classifier
 from bindkit.space.embedding import MAX_DIMENSION, Embedding, Vectors
 from bindkit.space.fitting import Fit
 from bindkit.space.model import Head, Model
@@ -21,36 +21,26 @@ def _side_by_side(old: Vectors, new: Vectors) -> Vectors:
     return Vectors(values, np.append(old.scales, new.scales))
 
 
-def _classifier(base: Classifier, added: Model, head: str, held_out: Probes) -> Classifier:
-    """The old training data is gone, so new TFs enter the contest by their significance."""
+def _classifier(base: Model, added: Model, head: str, fit: Fit) -> Classifier:
+    """The old training data is gone, so each new TF enters the contest with its own likelihood ratio."""
     tfs = np.arange(len(added.factors))
-    if (by_significance := np.flatnonzero(base.significance_weights)).size == len(base.pools):
-        return Classifier.by_significance(
-            base.significance_weights[0], base.biases[by_significance].min(), tfs
-        )
-    sums, kmers = added.scorer(tfs, head).best(held_out.sequences)
-    significance = added.heads[head].nulls.sequence.significance(sums, held_out.sequences.gc_content(), kmers)
-    weight, bias = fit_weights(np.stack([significance, np.ones_like(significance)], axis=-1), held_out.labels)
-    weight = np.clip(weight, 0.01, 1)  # A p-value of 1/n is worth odds of n at the most.
-    return Classifier.by_significance(weight, min(bias, -np.log(len(base.pools) + 1) * weight), tfs)
+    probes = fit.held_out if fit.held_out.counts.min() > 0 else fit.probes
+    scores = added.scorer(tfs, head).scores(probes.sequences)
+    sites = [scores[probes.labels == label, label] for label in tfs]
+    offset = np.log(max(added.context / base.context, 1) / base.background_odds)
+    return Classifier.one_by_one(sites, scores[probes.labels == len(tfs)], offset, tfs)
 
 
-def extend(
-    base: Model, probes: Probes, settings: Settings, genome: Genome | None, threads: int | None
-) -> Model:
+def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | None, threads: int | None) -> Model:
     known = {name.casefold() for name in base.tfs}
     if taken := [name for name in probes.tfs if name.casefold() in known]:
-        raise BindkitError(
-            f"the model already has {', '.join(taken[:5])}; rename yours, such as {taken[0]}_LAB"
-        )
+        raise BindkitError(f"the model already has {', '.join(taken[:5])}; rename yours, such as {taken[0]}_LAB")
     if base.cosine or settings.similarity == "cosine" or settings.ten_mers:
         raise BindkitError("TFs can be added only with dot similarity and without new 10-mers")
     dimension = min(settings.dimension, 2 * len(probes.tfs) + 14)
     if base.embedding.dimension + dimension > MAX_DIMENSION:
         raise BindkitError(f"a model has at most {MAX_DIMENSION} dimensions; add all your TFs in one step")
-    settings = replace(
-        settings, dimension=dimension, window=base.window, plus="rest" in base.heads, second_stage=False
-    )
+    settings = replace(settings, dimension=dimension, window=base.window, plus="rest" in base.heads, second_stage=False)
     fit = Fit(probes, settings, threads)
     added, old_count, new = fit.finish(genome), len(base.factors), np.arange(len(probes.tfs))
 
@@ -62,7 +52,7 @@ def extend(
             _side_by_side(old.vectors, own.vectors).take(order),
             np.append(old.steps, own.steps)[order],
             old.nulls.joined(own.nulls),
-            old.classifier.joined(_classifier(old.classifier, added, name, fit.held_out)),
+            old.classifier.joined(_classifier(base, added, name, fit)),
         )
     new_rows = np.pad(added.embedding.values, [(0, len(base.embedding.long_kmers)), (0, 0)])
     scales = np.append(base.embedding.scales, added.embedding.scales)

@@ -1,7 +1,7 @@
 """From probes to a finished model: embeddings, second stage, probabilities, nulls and motifs."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from bindkit.io.genome import Genome
 from bindkit.parallel import ordered_map, single_threaded_blas, slices
 from bindkit.space.background import Background
 from bindkit.space.calibration import measure_nulls
-from bindkit.space.classifier import Classifier, fit_weights
-from bindkit.space.contest import candidate_crops, score_leads, second_opinion
+from bindkit.space.classifier import BACKGROUND_ODDS, Classifier, fit_weights
+from bindkit.space.contest import candidate_crops, second_opinion
 from bindkit.space.embedding import Embedding, Vectors
 from bindkit.space.groups import leaders, table_correlations
-from bindkit.space.kernel import Scorer, table_steps
+from bindkit.space.kernel import MAX_WINDOW, MIN_WINDOW, Scorer, table_steps
 from bindkit.space.model import Factor, Head, Model
 from bindkit.space.motifs import Motifs, aligned_motif
 from bindkit.space.network import MAX_CONTEXT, Network, crop, train_network
@@ -42,6 +42,9 @@ class Fit:
     """The part of training that decides the calls. `tune` stops here; `finish` adds what p-values need."""
 
     def __init__(self, probes: Probes, settings: Settings, threads: int | None = None) -> None:
+        if not settings.window:  # The paper's window is as long as its probes.
+            usual = np.clip(np.median(probes.sequences.lengths), MIN_WINDOW, MAX_WINDOW)
+            settings = replace(settings, window=int(usual))
         self.settings, self.threads, self.cosine = settings, threads, settings.similarity == "cosine"
         self.rng = np.random.default_rng(settings.seed)
         self.probes = probes.with_background(self.rng)
@@ -73,53 +76,49 @@ class Fit:
             sequences = self.training.sequences.take(rows)
             if sequences.lengths.max() <= self.context:
                 return crop(sequences, sequences.lengths // 2, self.context)
-            leads = score_leads(self.scorer, self.scorer.best(sequences)[0])
-            return candidate_crops(self.scorer, sequences, leads, self.context, 1)[0]
+            scores = self.scorer.best(sequences)[0][:, :-1] * self.scorer.units[:-1]
+            return candidate_crops(self.scorer, sequences, scores, self.context, 1)[0]
 
         return np.vstack(list(ordered_map(work, slices(len(self.training), _ROWS_PER_TASK), self.threads)))
 
-    def _evidence(self, sequences: Sequences, scorer: Scorer, network: Network | None) -> np.ndarray:
-        """The table's and the network's view of each TF, shape (2, sequences, TFs)."""
+    def _evidence(self, sequences: Sequences, scorer: Scorer, network: Network | None) -> tuple[np.ndarray, np.ndarray]:
+        """The table's scores, background's last, and the network's log-odds for each TF."""
 
-        def work(rows: slice) -> np.ndarray:
+        def work(rows: slice) -> tuple[np.ndarray, np.ndarray]:
             part = canonical_strands(sequences.take(rows))[0]
-            leads = score_leads(scorer, scorer.best(part)[0])
-            return np.array(
-                [leads, second_opinion(network, scorer, part, leads, self.context) if network else 0 * leads]
-            )
+            scores = scorer.best(part)[0] * scorer.units.astype(np.float32)
+            of_tfs = scores[:, :-1]
+            return scores, second_opinion(network, scorer, part, of_tfs, self.context) if network else 0 * of_tfs
 
-        return np.hstack(list(ordered_map(work, slices(len(sequences), _ROWS_PER_TASK), self.threads)))
+        scores, opinions = zip(*ordered_map(work, slices(len(sequences), _ROWS_PER_TASK), self.threads), strict=True)
+        return np.vstack(scores), np.vstack(opinions)
 
     def _classifier(self, scorer: Scorer, offsets: np.ndarray, network: Network | None) -> Classifier:
-        leads, opinions = self._evidence(self.held_out.sequences, scorer, network)
+        scores, opinions = self._evidence(self.held_out.sequences, scorer, network)
         offsets, sizes = offsets[:-1] - offsets[-1], np.log(self.training.counts[:-1].clip(1))
-        sizes -= sizes.mean()
-        features = np.stack(
-            np.broadcast_arrays(leads + offsets, opinions, sizes, 1), axis=-1, dtype=np.float32
-        )
-        score, second, size, constant = fit_weights(features, self.held_out.labels)
+        leads, sizes = scores[:, :-1] - scores[:, -1:] + offsets, sizes - sizes.mean()
+        features = np.stack(np.broadcast_arrays(leads, opinions, sizes, 1), axis=-1, dtype=np.float32)
+        lead, second, size, constant = fit_weights(features, self.held_out.labels)
         # A classifier discounts sequences longer than the context, which these weights already allow for.
         constant += np.log(np.maximum(self.held_out.sequences.lengths / self.context, 1)).mean()
-        ones, biases = np.ones(len(sizes)), score * offsets + size * sizes + constant
-        weights = np.array([score * ones, second * ones, 0 * ones, biases], np.float32)
+        ones, biases = np.ones(len(sizes)), lead * offsets + size * sizes + constant
+        weights = np.array([lead * ones, -lead * ones, second * ones, biases], np.float32)
         return Classifier(*weights, pools=np.arange(len(sizes)))  # type: ignore[misc]
+
+    def table_classifier(self) -> Classifier:
+        """The one that this model would have without its second stage."""
+        return self._classifier(self.scorer, self.learned.offsets, None)
 
     def macro_f1(self, probes: Probes) -> float:
         with single_threaded_blas():
-            leads, opinions = self._evidence(probes.sequences, self.scorer, self.network)
-        log_odds = self.classifier.weigh(leads, opinions, probes.sequences.lengths / self.context)
+            scores, opinions = self._evidence(probes.sequences, self.scorer, self.network)
+        log_odds = self.classifier.weigh(scores, opinions, probes.sequences.lengths / self.context)
         return macro_f1(probes.labels, np.pad(log_odds, [(0, 0), (0, 1)]).argmax(axis=1), len(probes.tfs))
 
-    def _head(
-        self, vectors: Vectors, steps: np.ndarray, classifier: Classifier, background: Background
-    ) -> Head:
+    def _head(self, vectors: Vectors, steps: np.ndarray, classifier: Classifier, background: Background) -> Head:
         settings, tfs = self.settings, np.arange(len(self.probes.tfs))
-        scorer = Scorer(
-            self.embedding, vectors.take(tfs), steps[tfs], settings.window, self.cosine, self.threads
-        )
-        nulls = measure_nulls(
-            scorer, background, self.training, settings.null_windows, settings.seed, self.threads
-        )
+        scorer = Scorer(self.embedding, vectors.take(tfs), steps[tfs], settings.window, self.cosine, self.threads)
+        nulls = measure_nulls(scorer, background, self.training, settings.null_windows, settings.seed, self.threads)
         return Head(vectors, steps, nulls, classifier)
 
     def finish(self, genome: Genome | None = None) -> Model:
@@ -133,15 +132,11 @@ class Fit:
                     self.scorer, self.training, against, self.cosine, settings.seed, self.threads
                 )
                 vectors, steps, scorer = self._fold(real)
-                heads[against] = self._head(
-                    vectors, steps, self._classifier(scorer, offsets, None), background
-                )
+                heads[against] = self._head(vectors, steps, self._classifier(scorer, offsets, None), background)
             groups = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
         motifs = ordered_map(lambda label: aligned_motif(self.scorer.column(label)), tfs, self.threads)
         families = np.reshape(list(self.learned.families.values()), (-1, settings.dimension))
-        described = zip(
-            probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, strict=False
-        )
+        described = zip(probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, strict=False)
         return Model(
             factors=[Factor(*facts, probes.tfs[group], background.name) for *facts, group in described],  # type: ignore[call-arg]
             embedding=self.embedding,
@@ -152,6 +147,7 @@ class Fit:
             window=settings.window,
             context=self.context,
             cosine=self.cosine,
+            background_odds=min(BACKGROUND_ODDS, len(tfs)),
             provenance={
                 "bindkit": bindkit.__version__,
                 "settings": asdict(settings),

@@ -22,9 +22,7 @@ def sum_members(source: np.ndarray, members: np.ndarray, bounds: np.ndarray, sum
 
 
 @compiled_floats
-def adagrad(
-    weights: np.ndarray, gradients: np.ndarray, squares: np.ndarray, rate: float, max_norm: float
-) -> None:
+def adagrad(weights: np.ndarray, gradients: np.ndarray, squares: np.ndarray, rate: float, max_norm: float) -> None:
     """One accumulator a row, and rows clipped to `max_norm` unless that is 0, as in StarSpace."""
     for index in range(len(weights)):
         row, gradient = weights[index], gradients[index]
@@ -88,9 +86,7 @@ def spread_windows(
             for position in range(offsets[index + 1] - offsets[index] - k + 1):
                 reached = if_greater(start, splat(np.int32(position - window + k - 1)), gradient, zero)
                 row = streams[stream, offsets[index] + position] * LANES
-                store(
-                    block, row, load(block, row) + if_greater(start, splat(np.int32(position)), zero, reached)
-                )
+                store(block, row, load(block, row) + if_greater(start, splat(np.int32(position)), zero, reached))
 
 
 @compiled

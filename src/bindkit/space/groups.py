@@ -5,14 +5,12 @@ import numpy as np
 from bindkit.space.embedding import Embedding, Vectors
 from bindkit.space.vocabulary import KMERS
 
-GROUP_CORRELATION = 0.6
+GROUP_CORRELATION = 0.7
 
 
 def table_correlations(embedding: Embedding, vectors: Vectors) -> np.ndarray:
     """Pearson correlation between labels over all 8-mers, shape (labels, labels)."""
-    covariance = (
-        vectors.values @ np.cov(embedding.values[:KMERS].T, dtype=np.float32).astype(float) @ vectors.values.T
-    )
+    covariance = vectors.values @ np.cov(embedding.values[:KMERS].T, dtype=np.float32).astype(float) @ vectors.values.T
     spreads = np.sqrt(np.diag(covariance)).clip(1e-12)
     return covariance / np.outer(spreads, spreads)
 

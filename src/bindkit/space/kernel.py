@@ -141,9 +141,7 @@ def table_steps(embedding: Embedding, vectors: Vectors, cosine: bool) -> np.ndar
     """Per label, the integer dot product that one step of the 8-bit table stands for."""
     labels = vectors.values.astype(np.float32)
     parts = slices(len(embedding.values), _FOLD_ROWS)
-    steps = (
-        np.max([np.abs(_products(embedding, labels, rows)).max(0) for rows in parts], 0).clip(1) / INT8_LIMIT
-    )
+    steps = np.max([np.abs(_products(embedding, labels, rows)).max(0) for rows in parts], 0).clip(1) / INT8_LIMIT
     if cosine:  # One gain a window serves all labels, so their steps must be equally long.
         per_length = _cosine_scales(embedding, vectors)
         steps = (steps * per_length).max() / per_length
@@ -233,9 +231,7 @@ class Scorer:
     def to_scores(self, sums: np.ndarray, labels: np.ndarray | slice = slice(None)) -> np.ndarray:
         """As float32, rounded to a decimal place below the label's unit so that they print as they are."""
         tens = 10 ** np.ceil(1 - np.log10(self.units))
-        return (
-            np.rint(sums * (self.units * tens).astype(np.float32)[labels]) / tens.astype(np.float32)[labels]
-        )
+        return np.rint(sums * (self.units * tens).astype(np.float32)[labels]) / tens.astype(np.float32)[labels]
 
     def locate(self, sequences: Sequences, labels: np.ndarray) -> np.ndarray:
         """Where the first best window of `labels[i]` starts in sequence `i`."""

@@ -42,7 +42,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Model:
-    """`context` is the length of the probes that the classifier was made for."""
+    """Classifiers are made for probes `context` long, and a background `background_odds` times as likely as a TF."""
 
     factors: list[Factor]
     embedding: Embedding
@@ -53,6 +53,7 @@ class Model:
     window: int
     context: int
     cosine: bool
+    background_odds: float
     provenance: dict[str, Any] = field(default_factory=dict)
     network: Network | None = None
     tokens: np.ndarray | None = None
@@ -81,9 +82,7 @@ class Model:
 
     def scorer(self, labels: np.ndarray, head: str = "label", threads: int | None = None) -> Scorer:
         own = self.head(head)
-        return Scorer(
-            self.embedding, own.vectors.take(labels), own.steps[labels], self.window, self.cosine, threads
-        )
+        return Scorer(self.embedding, own.vectors.take(labels), own.steps[labels], self.window, self.cosine, threads)
 
 
 def _match_all(wanted: Names, known: list[str], kind: str) -> list[str]:

@@ -19,9 +19,7 @@ def top_long_kmers(table: np.ndarray, count: int = _TOP_LONG_KMERS) -> tuple[np.
     """The best canonical 10-mers under one label's table, and their sums. They are sought around the top 8-mers."""
     seeds = canonical_kmers(K)[np.argsort(-table[:KMERS], kind="stable")[:_SEEDS]][:, None]
     extra = np.arange(16)
-    grown = np.concatenate(
-        [seeds << 4 | extra, extra >> 2 << 18 | seeds << 2 | extra & 3, extra << 16 | seeds]
-    )
+    grown = np.concatenate([seeds << 4 | extra, extra >> 2 << 18 | seeds << 2 | extra & 3, extra << 16 | seeds])
     grown = np.unique(np.minimum(grown, reverse_complements(LONG_K)[grown]))
     sums = sum(table[canonical_ranks(K)[grown >> shift & 0xFFFF]] for shift in (0, 2, 4))
     best = np.argsort(-sums, kind="stable")[:count]
@@ -43,13 +41,7 @@ def _align(strands: np.ndarray, weights: np.ndarray) -> np.ndarray:
                     fit = -1e-9 * abs(shift - _MAX_SHIFT)
                     for place in range(LONG_K):
                         column = counts[shift + place]
-                        fit += (
-                            4 * column[strands[word, strand, place]]
-                            - column[0]
-                            - column[1]
-                            - column[2]
-                            - column[3]
-                        )
+                        fit += 4 * column[strands[word, strand, place]] - column[0] - column[1] - column[2] - column[3]
                     if fit > best:
                         best, choices[word, 0], choices[word, 1] = fit, strand, shift
             for place in range(LONG_K):

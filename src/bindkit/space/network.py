@@ -43,9 +43,7 @@ def _triplets(codes: np.ndarray) -> np.ndarray:
             strands[_OVERHANG + position] = base
             strands[triplets.shape[1] - 1 - _OVERHANG - position] = 3 - base if base < UNKNOWN else UNKNOWN
         for position in range(triplets.shape[1]):
-            triplets[index, position] = (
-                25 * strands[position] + 5 * strands[position + 1] + strands[position + 2]
-            )
+            triplets[index, position] = 25 * strands[position] + 5 * strands[position + 1] + strands[position + 2]
     return triplets
 
 
@@ -110,9 +108,7 @@ def crop(sequences: Sequences, centres: np.ndarray, context: int) -> np.ndarray:
     """`context` bases around each centre, kept inside the sequence. A shorter sequence is padded evenly."""
     slack = sequences.lengths - context
     starts = np.where(slack < 0, slack // 2, np.clip(centres - context // 2, 0, slack))
-    return _crop(
-        sequences.codes, sequences.offsets, starts, np.full((len(sequences), context), UNKNOWN, np.uint8)
-    )
+    return _crop(sequences.codes, sequences.offsets, starts, np.full((len(sequences), context), UNKNOWN, np.uint8))
 
 
 def _tables(filters: np.ndarray) -> np.ndarray:
@@ -165,17 +161,14 @@ def _gradients(
     standard /= spread
     features = np.maximum(standard * weights["gains"] + weights["shifts"], 0)
     hidden = np.maximum(features @ weights["hidden_weights"] + weights["hidden_biases"], 0)
-    loss, slope = softmax_loss(
-        hidden @ weights["output_weights"] + (weights["output_biases"] + log_priors), labels
-    )
+    loss, slope = softmax_loss(hidden @ weights["output_weights"] + (weights["output_biases"] + log_priors), labels)
     hidden_slope = (slope @ weights["output_weights"].T) * (hidden > 0)
     feature_slope = (hidden_slope @ weights["hidden_weights"].T) * (features > 0)
     gains, shifts = np.einsum("ij,ij->j", feature_slope, standard), feature_slope.sum(axis=0)
     feature_slope -= standard * (gains / len(labels)) + shifts / len(labels)
     feature_slope *= weights["gains"] / spread
     return loss, {
-        "filters": _table_gradient(feature_slope, places, triplets).reshape(-1, _TRIPLET_KINDS)
-        @ _TRIPLET_BASES,
+        "filters": _table_gradient(feature_slope, places, triplets).reshape(-1, _TRIPLET_KINDS) @ _TRIPLET_BASES,
         "gains": gains,
         "shifts": shifts,
         "hidden_weights": features.T @ hidden_slope,
@@ -206,9 +199,7 @@ def train_network(
     weights = {name: value.astype(np.float32) for name, value in starting.items()}
     moments = {name: np.zeros((2, value.size), np.float32) for name, value in weights.items()}
     log_priors = np.log(np.bincount(labels, minlength=classes).clip(1) / len(labels)).astype(np.float32)
-    seen = epochs * len(labels) or np.clip(
-        12 * len(labels), 2 * _HALF_BATCH * _MIN_STEPS, _PROBES_WORTH_SEEING
-    )
+    seen = epochs * len(labels) or np.clip(12 * len(labels), 2 * _HALF_BATCH * _MIN_STEPS, _PROBES_WORTH_SEEING)
     steps = -(-max(seen, len(labels)) // (2 * _HALF_BATCH))
     rounds = [rng.permutation(len(labels)) for _ in range(-(-steps * 2 * _HALF_BATCH // len(labels)))]
     order = np.concatenate(rounds)[: steps * 2 * _HALF_BATCH].reshape(steps, 2, _HALF_BATCH)

@@ -87,12 +87,8 @@ class Quantiles:
         shorter, to_longer = between(np.log(kmers), np.log(self.lengths))
         poorer, to_richer = between(gc, GC_NODES)
         longer = np.minimum(shorter + 1, len(self.lengths) - 1)
-        corners = np.array(
-            [row * len(GC_NODES) + poorer + step for row in (shorter, longer) for step in (0, 1)]
-        )
-        weights = [
-            row * column for row in (1 - to_longer, to_longer) for column in (1 - to_richer, to_richer)
-        ]
+        corners = np.array([row * len(GC_NODES) + poorer + step for row in (shorter, longer) for step in (0, 1)])
+        weights = [row * column for row in (1 - to_longer, to_longer) for column in (1 - to_richer, to_richer)]
         result = _significance(
             np.ascontiguousarray(sums if labels is None else sums[:, None], np.int16),
             np.zeros(len(sums), np.int64) if labels is None else labels.astype(np.int64),

@@ -36,8 +36,6 @@ def ridge_heads(
         return np.append(classifier.coef_[0] / spread, classifier.intercept_)
 
     fitted = ordered_map(fit, range(len(probes.tfs)), threads)
-    heads = np.pad(
-        np.array(list(track(fitted, f"Heads against {against}", len(probes.tfs)))), [(0, 1), (0, 0)]
-    )
+    heads = np.pad(np.array(list(track(fitted, f"Heads against {against}", len(probes.tfs)))), [(0, 1), (0, 0)])
     lengths = np.linalg.norm(heads[:, :-1], axis=1).clip(1e-12) if cosine else 1
     return heads[:, :-1], heads[:, -1] / lengths

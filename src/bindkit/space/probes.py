@@ -42,9 +42,7 @@ class Probes:
         """A fold number for each probe, stratified by label. Small classes fill the low numbers first."""
         order = np.lexsort((rng.random(len(self)), self.labels))
         folds = np.empty(len(self), np.int64)
-        folds[order] = (
-            np.arange(len(self)) - (np.cumsum(self.counts) - self.counts)[self.labels[order]]
-        ) % count
+        folds[order] = (np.arange(len(self)) - (np.cumsum(self.counts) - self.counts)[self.labels[order]]) % count
         return folds
 
     def with_background(self, rng: np.random.Generator) -> "Probes":
@@ -55,18 +53,12 @@ class Probes:
         models = self.sequences.take(rng.integers(len(self), size=count))
         uniform = Sequences(random_dna(rng, 1, len(models.codes), 0.5)[0], models.offsets)
         sequences = Sequences.concatenate([self.sequences, shuffle_dinucleotides(models, rng), uniform])
-        return replace(
-            self, sequences=sequences, labels=np.append(self.labels, np.full(2 * count, len(self.tfs)))
-        )
+        return replace(self, sequences=sequences, labels=np.append(self.labels, np.full(2 * count, len(self.tfs))))
 
 
 def _note_families(table: Table, tfs: list[str], families: dict[str, str]) -> None:
     for tf, family in dict.fromkeys(zip(tfs, table["family"], strict=True)):
-        if (
-            tf != BACKGROUND
-            and family.casefold() not in _NO_FAMILY
-            and families.setdefault(tf, family) != family
-        ):
+        if tf != BACKGROUND and family.casefold() not in _NO_FAMILY and families.setdefault(tf, family) != family:
             row = list(zip(tfs, table["family"], strict=True)).index((tf, family))
             raise table.error(row, f"{tf} is given two families, {families[tf]} and {family}; keep one")
 
@@ -80,9 +72,7 @@ def read_probes(source: TableSource) -> Probes:
         tfs = [BACKGROUND if tf.casefold() == BACKGROUND else tf for tf in table.filled("tf")]
         labels.append(np.array([numbers.setdefault(tf, len(numbers)) for tf in tfs]))
         if len(numbers) > MAX_TFS + 1:
-            raise input_error(
-                table.source, f"the `tf` column holds over {MAX_TFS} names; is it the right column?"
-            )
+            raise input_error(table.source, f"the `tf` column holds over {MAX_TFS} names; is it the right column?")
         _note_families(table, tfs, families)
         for tf, evidence in set(zip(tfs, table["evidence"], strict=True)):
             from_motifs[tf] = from_motifs.get(tf, True) and evidence == "motif"

@@ -18,7 +18,7 @@ from bindkit.space.null import GC_NODES, LEVELS
 from bindkit.space.vocabulary import KMERS, LONG_K, NO_KMER
 
 FORMAT_VERSION = 1
-_PLAIN_FIELDS = ("family_names", "window", "context", "cosine", "provenance")
+_PLAIN_FIELDS = ("family_names", "window", "context", "cosine", "background_odds", "provenance")
 _PARTS = {"embedding": Embedding, "family_vectors": Vectors, "motifs": Motifs}
 
 
@@ -32,9 +32,7 @@ def _flatten(name: str, part: Any) -> Tensors:
 def _assemble(name: str, kind: Any, tensors: Tensors) -> Any:
     if kind is np.ndarray:
         return tensors[name]
-    return kind(
-        **{key: _assemble(f"{name}.{key}", own, tensors) for key, own in get_type_hints(kind).items()}
-    )
+    return kind(**{key: _assemble(f"{name}.{key}", own, tensors) for key, own in get_type_hints(kind).items()})
 
 
 def save_model(model: Model, path: FilePath) -> None:
@@ -103,31 +101,23 @@ def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
             (hidden, tfs + 1),
             (tfs + 1,),
         ]
-        expected |= {
-            f"network.{f.name}": ("float32", shape) for f, shape in zip(fields(Network), shapes, strict=True)
-        }
+        expected |= {f"network.{f.name}": ("float32", shape) for f, shape in zip(fields(Network), shapes, strict=True)}
     return expected
 
 
 def _check(model: Model, tensors: Tensors) -> None:
     """The kernels index without checking bounds, so nothing in a file is taken on trust."""
     for name, (dtype, shape) in _expected_tensors(model).items():
-        if (
-            tensors[name].dtype != dtype
-            or tensors[name].shape != shape
-            or not np.isfinite(tensors[name]).all()
-        ):
+        if tensors[name].dtype != dtype or tensors[name].shape != shape or not np.isfinite(tensors[name]).all():
             raise ValueError(f"{name} should be finite {dtype} of shape {shape}")
     widths, long_kmers = np.diff(model.motifs.offsets), model.embedding.long_kmers
     texts = [(own.name, own.family, own.evidence, own.group, own.background) for own in model.factors]
     conditions = {
-        "TFs": len(set(model.tfs)) == len(model.tfs) > 0
-        and all(type(x) is str for own in texts for x in own),
+        "TFs": len(set(model.tfs)) == len(model.tfs) > 0 and all(type(x) is str for own in texts for x in own),
         "heads": "label" in model.heads and all((head.steps > 0).all() for head in model.heads.values()),
         "window": type(model.window) is int and MIN_WINDOW <= model.window <= MAX_WINDOW,
         "context": type(model.context) is int and MIN_WINDOW <= model.context <= MAX_CONTEXT,
-        "embedding": 0 < model.embedding.dimension <= MAX_DIMENSION
-        and not model.embedding.values[NO_KMER].any(),
+        "embedding": 0 < model.embedding.dimension <= MAX_DIMENSION and not model.embedding.values[NO_KMER].any(),
         "10-mers": ((long_kmers >= 0) & (long_kmers < 4**LONG_K)).all(),
         "motifs": model.motifs.offsets[0] == 0 and ((widths > 0) & (widths <= MAX_MOTIF_WIDTH)).all(),
     }

@@ -70,9 +70,7 @@ def enriched_long_kmers(probes: Probes, per_tf: int) -> np.ndarray:
         own = count(probes.sequences.take(probes.labels == label))
         seen = np.flatnonzero(own > 1)
         expected = (everywhere[seen] - own[seen] + 1) * own.sum() / (everywhere.sum() - own.sum() + known)
-        chosen.append(
-            seen[np.argsort((expected - own[seen]) / np.sqrt(expected + 1), kind="stable")[:per_tf]]
-        )
+        chosen.append(seen[np.argsort((expected - own[seen]) / np.sqrt(expected + 1), kind="stable")[:per_tf]])
     return canonical_kmers(LONG_K)[np.unique(np.concatenate(chosen))].astype(np.int32)
 
 
@@ -132,17 +130,13 @@ class Trainer:
         vectors = self.mixture @ self.entities
 
         def fold(part: slice) -> None:
-            gradients.sum_members(
-                self.tokens, self.row_tokens, self.row_bounds[part.start :], self.rows[part]
-            )
+            gradients.sum_members(self.tokens, self.row_tokens, self.row_bounds[part.start :], self.rows[part])
             self.table[part, : self.columns] = self.rows[part] if self.cosine else self.rows[part] @ vectors.T
 
         self._each(fold, slices(len(self.rows), _ROWS_PER_TASK))
         return vectors
 
-    def _loss(
-        self, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator
-    ) -> tuple[float, np.ndarray]:
+    def _loss(self, scores: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> tuple[float, np.ndarray]:
         settings = self.settings
         drawn = rng.choice(self.probes.labels, len(labels) + gradients.NEGATIVE_DRAWS)
         if settings.loss == "hinge":
@@ -159,9 +153,7 @@ class Trainer:
         rng, sequences = np.random.default_rng(seed), probes.sequences
         streams = kmer_indices(sequences)[None].astype(np.int64)
         if self.long_lookup is not None:
-            streams = np.vstack(
-                [streams, index_kmers(sequences.codes, sequences.offsets, LONG_K, self.long_lookup)]
-            )
+            streams = np.vstack([streams, index_kmers(sequences.codes, sequences.offsets, LONG_K, self.long_lookup)])
         if dropout:
             streams[rng.random(streams.shape) < dropout] = NO_KMER
         padded, starts = gradients.pool_windows(self.table, streams, sequences.offsets, self.window)
@@ -173,17 +165,13 @@ class Trainer:
             loss, slope = self._loss(scores, probes.labels, rng)
             pooled[:], vector_gradient = to_probes(slope @ unit_vectors), to_vectors(slope.T @ unit_probes)
         else:
-            width = (
-                self.window if self.window < MAX_PROBE_BASES else sequences.lengths.clip(self.settings.window)
-            )
+            width = self.window if self.window < MAX_PROBE_BASES else sequences.lengths.clip(self.settings.window)
             scale = np.reshape(1 / normaliser(width), (-1, 1)).astype(np.float32)
             scores = pooled * scale + self.offsets
             loss, slope = self._loss(scores, probes.labels, rng)
             pooled[:], vector_gradient = slope * scale, np.zeros_like(vectors)
         calls = (scores - np.log(self.priors) * self.has_offsets).argmax(axis=1)
-        return _Pass(
-            loss, calls, slope.sum(axis=0), vector_gradient, (padded, starts, streams, sequences.offsets)
-        )
+        return _Pass(loss, calls, slope.sum(axis=0), vector_gradient, (padded, starts, streams, sequences.offsets))
 
     def _passes(
         self, probes: Probes, rows: np.ndarray, vectors: np.ndarray, seed: int, dropout: float
@@ -214,9 +202,7 @@ class Trainer:
             slope = np.empty_like(self.tokens[part])
             gradients.sum_members(self.rows, self.token_rows, self.token_bounds[part.start :], slope)
             rate = settings.learning_rate * remaining
-            gradients.adagrad(
-                self.tokens[part], slope, self.token_squares[part], rate, float(settings.max_norm)
-            )
+            gradients.adagrad(self.tokens[part], slope, self.token_squares[part], rate, float(settings.max_norm))
 
         self._each(spread, range(len(self.table_gradient)))
         vector_gradient = sum(self._each(to_rows, slices(len(self.rows), _ROWS_PER_TASK)))

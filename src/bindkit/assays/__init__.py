@@ -1,0 +1,1 @@
+"""Raw experiments to training probes: HT-SELEX, PBM, ChIP-seq and motifs."""

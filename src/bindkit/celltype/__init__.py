@@ -1,0 +1,1 @@
+"""HAMPLE: one TF across cell types, from sequence, shape and chromatin tracks."""

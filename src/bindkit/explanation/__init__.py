@@ -1,0 +1,1 @@
+"""What a model has learned: logos, neighbours and maps."""
