@@ -40,6 +40,9 @@ if __name__ == "__main__":
     networks = [Oracle(fast).to(device), fast.to(device)]
     optimisers = [torch.optim.Adam(network.parameters(), fused=True) for network in networks]
     for job, own in {"train": optimisers, "predict": [None, None]}.items():
-        rates = [[sites_per_second(network, inputs, step) for network, step in zip(networks, own, strict=True)] for _ in range(ROUNDS)]
+        rates = [
+            [sites_per_second(network, inputs, step) for network, step in zip(networks, own, strict=True)]
+            for _ in range(ROUNDS)
+        ]
         oracle, ours = np.median(rates, axis=0)
         print(f"{job}: oracle {oracle:,.0f} sites/s, bindkit {ours:,.0f}: {ours / oracle:.1f} times")

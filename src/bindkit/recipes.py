@@ -37,7 +37,9 @@ def choose(recipes: Mapping[str, AnySettings], recipe: str, changes: Mapping[str
     """A recipe with changes. A change of None is no change."""
     base: Any = recipes[match_name(str(recipe), recipes, "recipe")]
     names = [field.name for field in fields(base)]
-    return replace(base, **{match_name(name, names, "setting"): own for name, own in changes.items() if own is not None})
+    return replace(
+        base, **{match_name(name, names, "setting"): own for name, own in changes.items() if own is not None}
+    )
 
 
 def given_settings(kind: type, options: Mapping[str, Any], path: str | None = None) -> dict[str, Any]:

@@ -23,7 +23,9 @@ def _convolve(values: Tensor, weights: Tensor) -> Tensor:
     """Along the last axis, keeping its length. `weights` is (sources, cells, kernel)."""
     reach, length = weights.shape[-1] // 2, values.shape[-1]
     padded = functional.pad(values, (reach, reach))
-    return sum(padded[..., tap : tap + length] * weight[..., None, None] for tap, weight in enumerate(weights.unbind(-1)))  # type: ignore[return-value]
+    return sum(
+        padded[..., tap : tap + length] * weight[..., None, None] for tap, weight in enumerate(weights.unbind(-1))
+    )  # type: ignore[return-value]
 
 
 class Attention(nn.Module):
@@ -48,7 +50,11 @@ class Attention(nn.Module):
             return torch.ones_like(means)
         if self.kind in ("se", "cbam"):
             pooled = [means, peaks] if self.kind == "cbam" else [means]
-            return torch.stack([(own @ self.squeeze[slots]).relu() @ self.excite[slots] for own in pooled]).sum(0).sigmoid()
+            return (
+                torch.stack([(own @ self.squeeze[slots]).relu() @ self.excite[slots] for own in pooled])
+                .sum(0)
+                .sigmoid()
+            )
         if self.kind != "eca":
             alpha, beta = (self.balance.clamp(0, 1)[slots] + 0.5)[..., None, None].unbind(2)
             means = alpha * means + beta * peaks
@@ -68,4 +74,7 @@ class Attention(nn.Module):
         count = round(_IMPORTANT_SHARE * total)
         important = maps * torch.zeros_like(weights).scatter(-1, weights.topk(count).indices, 1)[..., None, :]
         lesser = maps - important
-        return important * attend(important, count).relu().sigmoid() + lesser * attend(lesser, total - count).relu().sigmoid()
+        return (
+            important * attend(important, count).relu().sigmoid()
+            + lesser * attend(lesser, total - count).relu().sigmoid()
+        )

@@ -17,7 +17,9 @@ def uniform(*shape: int, fan_in: int) -> nn.Parameter:
 def peak_positions(maps: Tensor) -> tuple[Tensor, Tensor]:
     """The maximum over length of (..., length, channels), and where it is. Pooling is far faster than `max`."""
     *leading, length, channels = maps.shape
-    peaks, places = functional.max_pool2d_with_indices(maps.view(-1, length, 1, channels).permute(0, 3, 1, 2), (length, 1))
+    peaks, places = functional.max_pool2d_with_indices(
+        maps.view(-1, length, 1, channels).permute(0, 3, 1, 2), (length, 1)
+    )
     return peaks.view(*leading, channels), places.view(*leading, channels)
 
 
@@ -76,7 +78,8 @@ class Experts(nn.Module):
     def patches(self, latent: Tensor) -> Tensor:
         """(groups, sites, length, 4) to (groups, sites, length, kernel x 4 + 1), padded to keep the length."""
         padded = functional.pad(latent, (0, 0, (self.kernel - 1) // 2, self.kernel // 2)).flatten(2)
-        return functional.pad(padded.unfold(2, LATENT * self.kernel, LATENT), (0, 1), value=1)
+        windows = padded.unfold(2, LATENT * self.kernel, LATENT)
+        return torch.cat([windows, windows.new_ones(*windows.shape[:3], 1)], 3)
 
     def sources(self, values: Tensor) -> list[Tensor]:
         """(groups, sites, ..., experts x channels) as views (cells or 1, sites, ..., channels): shared, then own."""

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +18,19 @@ from bindkit.progress import track
 BINS, FINE_PER_BIN = 101, 4
 FINE_BINS = BINS * FINE_PER_BIN
 # Stored in every model: a bin's level is -log10 of the share of the genome that is as high, over these decades.
-NORMALISATION = {"rule": "genome-wide rank", "decades": 4}
+_DECADES = 4
+NORMALISATION = {"rule": "genome-wide rank", "decades": _DECADES, "bin": BIN_BASES}
 _LEVELS = 255
 _SAMPLED_BINS = 4_000_000
 _BYTES_IN_MEMORY = 1 << 29
 
 
-def rank_levels(values: np.ndarray, sample: np.ndarray, decades: float) -> np.ndarray:
+def rank_levels(values: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """Levels 0 to 255, by rank in `sample`: any rescaling of a track, by depth or by caller, leaves them alone."""
     positive, levels = np.sort(sample[sample > 0]), np.zeros(len(values), np.uint8)
     distinct, counts = np.unique(positive, return_counts=True)
     as_high = (len(positive) - np.cumsum(counts) + counts / 2) / len(sample)
-    by_rank = np.rint(_LEVELS * (-np.log10(as_high) / decades).clip(1 / _LEVELS, 1)).astype(np.uint8)
+    by_rank = np.rint(_LEVELS * (-np.log10(as_high) / _DECADES).clip(1 / _LEVELS, 1)).astype(np.uint8)
     steps = np.flatnonzero(np.diff(by_rank, prepend=0))
     covered = np.flatnonzero(values > 0)
     levels[covered] = np.append(1, by_rank[steps])[np.searchsorted(distinct[steps], values[covered], "right")]
@@ -36,13 +38,13 @@ def rank_levels(values: np.ndarray, sample: np.ndarray, decades: float) -> np.nd
 
 
 @compiled
-def _windows(levels: np.ndarray, firsts: np.ndarray) -> np.ndarray:
-    cells, marks, _ = levels.shape
+def _windows(levels: np.ndarray, tracks: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    cells, marks = tracks.shape
     windows = np.empty((len(firsts), cells, marks, BINS), np.float32)
     for site, first in enumerate(firsts):
         for cell in range(cells):
             for mark in range(marks):
-                fine, coarse = levels[cell, mark, first : first + FINE_BINS], windows[site, cell, mark]
+                fine, coarse = levels[tracks[cell, mark], first : first + FINE_BINS], windows[site, cell, mark]
                 for place in range(BINS):
                     total = np.int32(fine[4 * place]) + fine[4 * place + 1] + fine[4 * place + 2] + fine[4 * place + 3]
                     coarse[place] = np.float32(total) * np.float32(1 / (FINE_PER_BIN * _LEVELS))
@@ -56,9 +58,15 @@ class MarkStore:
     """
 
     def __init__(
-        self, sheet: Sheet, cells: Sequence[str], marks: Sequence[str], sites: Regions, genome: Genome, decades: float, threads: int | None
+        self,
+        sheet: Sheet,
+        cells: Sequence[str],
+        marks: Sequence[str],
+        sites: Regions,
+        genome: Genome,
+        threads: int | None,
     ) -> None:
-        self._genome, self._decades = genome, decades
+        self._genome = genome
         firsts = (sites.summits + BIN_BASES // 2) // BIN_BASES - FINE_BINS // 2
         around = genome.renamed(Regions.of(sites.chroms, firsts, firsts + FINE_BINS))
         self._spans = around.merged()
@@ -72,11 +80,12 @@ class MarkStore:
 
         files = [sheet.paths("track", cell, mark) for cell in cells for mark in marks]
         self.present = np.array([bool(paths) for paths in files]).reshape(len(cells), len(marks))
-        self._shape = (len(cells), len(marks), int(self._places[-1]))
+        self._tracks = np.arange(len(files)).reshape(self.present.shape)
+        self._shape = (len(files), int(self._places[-1]))
         levels = track(ordered_map(self._levels, files, threads), "Tracks", len(files))
         self._held: np.ndarray | None = None
         if np.prod(self._shape) <= _BYTES_IN_MEMORY:
-            self._held = np.fromiter(levels, (np.uint8, self._shape[2:]), len(files)).reshape(self._shape)
+            self._held = np.fromiter(levels, (np.uint8, self._shape[1:]), len(files))
         else:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the store does
             self._file.writelines(own.data for own in levels)
@@ -93,12 +102,20 @@ class MarkStore:
                     start, place = self._spans.starts[span], self._places[span]
                     inside = bins[max(start, 0) : max(self._spans.ends[span], 0)]
                     values[place + max(-start, 0) :][: len(inside)] = inside
-            total += rank_levels(values, np.concatenate(sample), self._decades)
+            total += rank_levels(values, np.concatenate(sample))
         return (total // max(len(replicates), 1)).astype(np.uint8)
+
+    def view(self, cells: Sequence[int], marks: Sequence[int] | None = None) -> "MarkStore":
+        """Some of the cells and marks, by number, with nothing copied."""
+        chosen, view = np.ix_(cells, range(self.present.shape[1]) if marks is None else marks), copy(self)
+        view.present, view._tracks = self.present[chosen], self._tracks[chosen]
+        return view
 
     def windows(self, rows: np.ndarray) -> np.ndarray:
         """Means of 100 bp from 0 to 1, shape (sites, cells, marks, 101)."""
         if self._held is not None:
-            return _windows(self._held, self._firsts[rows])
+            return _windows(self._held, self._tracks, self._firsts[rows])
         # Mapped afresh each time, so that the pages read do not pile up in this process.
-        return _windows(np.asarray(np.memmap(self._file, np.uint8, "r+", shape=self._shape)), self._firsts[rows])
+        return _windows(
+            np.asarray(np.memmap(self._file, np.uint8, "r+", shape=self._shape)), self._tracks, self._firsts[rows]
+        )

@@ -13,6 +13,7 @@ from bindkit.celltype.settings import Settings
 
 KINDS = ("kmer", "shape", "marks")
 _MMOE_EXPERTS = 3
+_BYSTANDER_WEIGHT, _SPARSITY = 0.15, 1.0
 _CACHED_CHANNELS = 1024  # Sites x channels whose maps stay in a CPU's cache.
 
 
@@ -26,6 +27,7 @@ class Sizes:
     outputs: int = 1
     site_summaries: int = 0
     cell_summaries: int = 0
+    bystanders: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ class Network(nn.Module):
         self.has_own = settings.sharing in ("cgc", "asymmetric")
         own = sizes.cells * self.has_own
         widths = {"kmer": 4**settings.kmer_order, "shape": len(settings.shapes), "marks": sizes.marks}
-        self.projections = nn.ParameterDict({kind: uniform(widths[kind] + 1, LATENT, fan_in=widths[kind]) for kind in self.kinds})
+        self.projections = nn.ParameterDict(
+            {kind: uniform(widths[kind] + 1, LATENT, fan_in=widths[kind]) for kind in self.kinds}
+        )
         self.experts = nn.ModuleDict(
             {kind: Experts(self.shared, own, sizes.kernel, settings.channels, kind == "marks") for kind in self.kinds}
         )
@@ -111,12 +115,17 @@ class Network(nn.Module):
             if kind == "kmer":
                 latents.append(functional.embedding(inputs.kmer, functional.pad(weights, (0, 0, 0, 1)) + bias)[None])
             else:
-                latents.append((inputs.shape[None] if kind == "shape" else inputs.marks.permute(1, 0, 3, 2)) @ weights + bias)
+                latents.append(
+                    (inputs.shape[None] if kind == "shape" else inputs.marks.permute(1, 0, 3, 2)) @ weights + bias
+                )
         return latents
 
     def _gates(self, latents: list[Tensor], cells: int, heads: Heads) -> Tensor:
         """Equation 11's softmax, shape (sources, cells, sites)."""
-        logits = _affine(torch.cat([latent.amax(2).expand(cells, -1, -1) for latent in latents], 2), heads.gate)
+        logits = _affine(
+            torch.cat([peak_positions(latent.contiguous())[0].expand(cells, -1, -1) for latent in latents], 2),
+            heads.gate,
+        )
         if self.settings.sharing == "hard":
             logits = 0 * logits
         if self.settings.sharing == "asymmetric" and heads is self.cells:
@@ -127,14 +136,22 @@ class Network(nn.Module):
         return logits.softmax(2).permute(2, 0, 1)
 
     def _stacked(self, by_kind: list[Tensor], cells: int) -> Tensor:
-        sources = [own for experts, values in zip(self.experts.values(), by_kind, strict=True) for own in experts.sources(values)]
+        sources = [
+            own
+            for experts, values in zip(self.experts.values(), by_kind, strict=True)
+            for own in experts.sources(values)
+        ]
         return torch.stack([own.expand(cells, *own.shape[1:]) for own in sources])
 
     def _mix(self, flat_maps: list[Tensor], maps: list[Tensor], weights: Tensor) -> Tensor:
         """The maximum over length of the sources' weighted sum. Only the entries at that maximum need a gradient."""
         cells, count = weights.shape[1], len(weights) // len(maps)
         with torch.no_grad():
-            sources = [own for experts, values in zip(self.experts.values(), maps, strict=True) for own in experts.sources(values)[:count]]
+            sources = [
+                own
+                for experts, values in zip(self.experts.values(), maps, strict=True)
+                for own in experts.sources(values)[:count]
+            ]
             mixed = maps[0].new_empty(cells, *sources[0].shape[1:])
             torch.mul(sources[0], weights[0, :, :, None], out=mixed)
             for source, weight in zip(sources[1:], weights[1:], strict=True):
@@ -156,7 +173,11 @@ class Network(nn.Module):
         maps = [flat.view(*own.shape[:3], -1) for flat, own in zip(flat_maps, patches, strict=True)]
         cells = slots.shape[1]
         attention = self.attention.channels(self._stacked(means, cells), self._stacked(peaks, cells), slots)
-        attended = self.attention.positions(self._stacked(maps, cells), attention, slots) if self.attention.is_spatial else None
+        attended = (
+            self.attention.positions(self._stacked(maps, cells), attention, slots)
+            if self.attention.is_spatial
+            else None
+        )
 
         def used(values: Tensor, gate: Tensor) -> Tensor:
             return values.unflatten(0, (len(maps), -1))[:, : len(gate) // len(maps)].flatten(0, 1)
@@ -170,24 +191,42 @@ class Network(nn.Module):
 
     def pooled(self, inputs: Inputs, heads: list[Heads]) -> list[Pooled]:
         latents, cells, with_own = self.latents(inputs), inputs.marks.shape[1], self.cells in heads
-        weights = [experts.weights(len(own), with_own) for experts, own in zip(self.experts.values(), latents, strict=True)]
+        weights = [
+            experts.weights(len(own), with_own) for experts, own in zip(self.experts.values(), latents, strict=True)
+        ]
         gates, slots = [self._gates(latents, cells, own) for own in heads], self._slots(cells, with_own)
         # A CPU is bound by memory traffic, so it takes a few sites at a time; a GPU by launches, so it takes all.
-        size = max(_CACHED_CHANNELS // self.settings.channels, 1) if inputs.kmer.is_cpu else len(inputs.kmer)
-        chunks = zip(*(values.split(size, 1) for values in latents), *(gate.split(size, 2) for gate in gates), strict=True)
+        cached = _CACHED_CHANNELS * (2 if torch.is_grad_enabled() else 1) // self.settings.channels
+        size = cached if inputs.kmer.is_cpu else len(inputs.kmer)
+        chunks = zip(
+            *(values.split(size, 1) for values in latents), *(gate.split(size, 2) for gate in gates), strict=True
+        )
         parts = [self._pool(list(own[: len(latents)]), weights, list(own[len(latents) :]), slots) for own in chunks]
         by_head = (zip(*own, strict=True) for own in zip(*parts, strict=True))
         return [Pooled(*map(torch.cat, own, (1, 2, 2))) for own in by_head]
+
+    @torch.no_grad()
+    def shrink(self, rate: float) -> None:
+        """A group-lasso step that switches off the summaries that do not earn their place."""
+        if self.sizes.site_summaries:
+            weights = self.site_summary.weight
+            weights *= (1 - rate * _SPARSITY / weights.norm(dim=0).clamp(min=1e-9)).clamp(min=0)
 
     def forward(self, inputs: Inputs, heads: list[Heads] | None = None) -> Tensor:
         """Logits, shape (heads, sites, cells, outputs). By default from the cells' own heads alone."""
         heads, extra = heads or [self.cells], torch.zeros((), device=inputs.marks.device)
         if self.sizes.site_summaries:
-            extra = extra + self.site_summary(inputs.site_summaries)
+            leading, bystanders = inputs.site_summaries.tensor_split(
+                [self.sizes.site_summaries - self.sizes.bystanders], 1
+            )
+            # Another TF's score says something only when it is high.
+            extra = extra + self.site_summary(torch.cat([leading, _BYSTANDER_WEIGHT * bystanders.relu() ** 2], 1))
         if self.sizes.cell_summaries:
             extra = extra + self.cell_summary(inputs.cell_summaries).transpose(0, 1)
         logits = []
         for own, pooled in zip(heads, self.pooled(inputs, heads), strict=True):
-            hidden = functional.dropout((_affine(pooled.features, own.hidden) + extra).relu(), self.settings.dropout, self.training)
+            hidden = functional.dropout(
+                (_affine(pooled.features, own.hidden) + extra).relu(), self.settings.dropout, self.training
+            )
             logits.append(_affine(hidden, own.output).transpose(0, 1))
         return torch.stack(logits)

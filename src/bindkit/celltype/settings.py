@@ -28,12 +28,13 @@ class Settings:
     new_cells: bool = True
     both_strands: bool = True
     together: bool = True
-    members: int = field(default=3, metadata={"range": (1, 50)})
-    epochs: int = field(default=8, metadata={"range": (1, 10_000)})
+    trees: bool = True
+    members: int = field(default=2, metadata={"range": (1, 50)})
+    epochs: int = field(default=6, metadata={"range": (1, 10_000)})
     patience: int = 3
-    batch_size: int = field(default=64, metadata={"range": (1, 65_536)})
-    learning_rate: float = field(default=0.004, metadata={"range": (1e-6, 1)})
-    weight_decay: float = 0.1
+    batch_size: int = field(default=128, metadata={"range": (1, 65_536)})
+    learning_rate: float = field(default=0.01, metadata={"range": (1e-6, 1)})
+    weight_decay: float = 0.7
     dropout: float = field(default=0.2, metadata={"range": (0, 0.9)})
     annealed: bool = True
     split_by: Literal["block", "chromosome"] = "block"
@@ -59,6 +60,8 @@ RECIPES = {
         new_cells=False,
         both_strands=False,
         together=False,
+        trees=False,
+        batch_size=64,
         members=1,
         epochs=15,
         learning_rate=0.001,

@@ -30,16 +30,23 @@ class Sheet:
     def names(self, role: str) -> tuple[list[str], list[str]]:
         """The cells and the targets that have rows of this role, in the sheet's order."""
         rows = [row for row, own in enumerate(self.roles) if own == role]
-        return list(dict.fromkeys(self.cells[row] for row in rows)), list(dict.fromkeys(self.targets[row] for row in rows))
+        return list(dict.fromkeys(self.cells[row] for row in rows)), list(
+            dict.fromkeys(self.targets[row] for row in rows)
+        )
 
     def paths(self, role: str, cell: str, target: str) -> list[Path]:
         """Several are replicates."""
-        wanted, rows = (role, cell.casefold(), target.casefold()), zip(self.roles, self.cells, self.targets, strict=True)
+        wanted, rows = (
+            (role, cell.casefold(), target.casefold()),
+            zip(self.roles, self.cells, self.targets, strict=True),
+        )
         return [self.table.path(row) for row, own in enumerate(rows) if tuple(map(str.casefold, own)) == wanted]
 
     def peaks(self, tf: str) -> dict[str, list[Path]]:
         cells, tfs = self.names("peaks")
         if not tfs:
-            raise input_error(self.table.source, "no row has the role `peaks`; add the TF's peak files, or give --sites")
+            raise input_error(
+                self.table.source, "no row has the role `peaks`; add the TF's peak files, or give --sites"
+            )
         tf = match_name(tf, tfs, "TF")
         return {cell: paths for cell in cells if (paths := self.paths("peaks", cell, tf))}

@@ -16,6 +16,7 @@ SITE_BASES = 101
 SPLITS = ("train", "valid", "test")
 BLOCK_BASES = 500_000
 MAX_SITES = 5_000_000
+_MOST_OTHER_TFS = 32
 _CLEARANCE = 200  # An unbound site keeps this far from every peak of the TF.
 _SPLIT_NAMES = {"train": 0, "training": 0, "valid": 1, "validation": 1, "val": 1, "dev": 1, "test": 2, "testing": 2}
 _LABELS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1, "": -1, "na": -1, "nan": -1}
@@ -43,11 +44,18 @@ def assign_splits(regions: Regions, by: str, seed: int) -> np.ndarray:
     span = max(int(regions.summits.max()), 1)
     # A small genome gets smaller blocks, though never so small that neighbours share their marks.
     size = min(BLOCK_BASES, max(span // 25, 20_000)) if by == "block" else span + 1
-    keys = [f"{seed} {chrom} {block}" for chrom, block in zip(regions.chroms, (regions.summits // size).tolist(), strict=True)]
+    keys = [
+        f"{seed} {chrom} {block}"
+        for chrom, block in zip(regions.chroms, (regions.summits // size).tolist(), strict=True)
+    ]
     names, units, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     if len(names) < len(SPLITS):
         raise BindkitError(f"splitting by {by} needs sites in at least three; these are in {len(names)}")
-    order, splits, filled = np.argsort([zlib.crc32(name.encode()) for name in names]), np.empty(len(names), int), np.zeros(3)
+    order, splits, filled = (
+        np.argsort([zlib.crc32(name.encode()) for name in names]),
+        np.empty(len(names), int),
+        np.zeros(3),
+    )
     for unit in order:
         splits[unit] = np.argmin(filled / [0.6, 0.2, 0.2])
         filled[splits[unit]] += sizes[unit]
@@ -69,7 +77,9 @@ def read_sites(source: TableSource, genome: Genome, split_by: str, seed: int) ->
 
     labels = np.array([coded(cell, _LABELS, "0, 1 or NA") for cell in cells], np.int8).T
     has_splits = "split" in table.columns
-    splits = coded("split", _SPLIT_NAMES, "train, valid or test") if has_splits else assign_splits(regions, split_by, seed)
+    splits = (
+        coded("split", _SPLIT_NAMES, "train, valid or test") if has_splits else assign_splits(regions, split_by, seed)
+    )
     check = BuildCheck(genome, table.source)
     is_placed = regions.starts < check.add(regions)
     check.warn()
@@ -97,12 +107,22 @@ def _merge_summits(peaks: Regions) -> Regions:
     return Regions.concatenate(parts).recentred(SITE_BASES)
 
 
-def _unbound(sheet: Sheet, tf: str, bound: Regions, peaks: Regions, genome: Genome, rng: np.random.Generator) -> Regions:
+def _unbound(
+    sheet: Sheet, tf: str, bound: Regions, peaks: Regions, genome: Genome, rng: np.random.Generator
+) -> Regions:
     """As many as are bound, and hard: other TFs' sites first, then the bound sites' neighbourhoods, which share their marks."""
     cells, targets = sheet.names("peaks")
-    others = [path for target in targets if target.casefold() != tf.casefold() for cell in cells for path in sheet.paths("peaks", cell, target)]
+    others = [
+        path
+        for target in targets
+        if target.casefold() != tf.casefold()
+        for cell in cells
+        for path in sheet.paths("peaks", cell, target)
+    ]
     near = bound.take(rng.integers(len(bound), size=6 * len(bound)))
-    distances = np.exp(rng.uniform(np.log(400), np.log(20_000), len(near))).astype(np.int64) * rng.choice([-1, 1], len(near))
+    distances = np.exp(rng.uniform(np.log(400), np.log(20_000), len(near))).astype(np.int64) * rng.choice(
+        [-1, 1], len(near)
+    )
     near = replace(near, summits=near.summits + distances)
     pools = [_read_peaks(others, genome)] if others else []
     avoided = replace(peaks, starts=peaks.starts - _CLEARANCE, ends=peaks.ends + _CLEARANCE)
@@ -114,13 +134,26 @@ def _unbound(sheet: Sheet, tf: str, bound: Regions, peaks: Regions, genome: Geno
     return Regions.concatenate(chosen)
 
 
+def _is_bound(sites: Regions, peaks: Regions) -> np.ndarray:
+    """A summit lies within the site, or a peak over its centre."""
+    return sites.overlaps(peaks.recentred(1)) | sites.recentred(1).overlaps(peaks)
+
+
+def other_tf_labels(sheet: Sheet, tf: str, sites: Regions, cells: list[str], genome: Genome) -> np.ndarray:
+    """Which of the sheet's other TFs bind each site: (sites, cells, TFs), -1 where a cell lacks the TF."""
+    others = [target for target in sheet.names("peaks")[1] if target.casefold() != tf.casefold()][:_MOST_OTHER_TFS]
+    labels, sites = np.full((len(sites), len(cells), len(others)), -1, np.int8), genome.renamed(sites)
+    for (cell, other), _ in np.ndenumerate(labels[0]):
+        if paths := sheet.paths("peaks", cells[cell], others[other]):
+            labels[:, cell, other] = _is_bound(sites, _read_peaks(paths, genome))
+    return labels
+
+
 def build_sites(sheet: Sheet, tf: str, genome: Genome, split_by: str, seed: int) -> Sites:
     by_cell = {cell: _read_peaks(paths, genome) for cell, paths in sheet.peaks(tf).items()}
     peaks = Regions.concatenate(by_cell.values())
     bound = _merge_summits(peaks)
     regions = Regions.concatenate([bound, _unbound(sheet, tf, bound, peaks, genome, np.random.default_rng(seed))])
     regions = regions.take(np.concatenate(list(regions.by_chrom().values())))
-    centres = regions.recentred(1)
-    # Bound in a cell if that cell has a summit within the site or a peak over its centre.
-    labels = [regions.overlaps(own.recentred(1)) | centres.overlaps(own) for own in by_cell.values()]
-    return Sites(regions, list(by_cell), np.array(labels, np.int8).T, assign_splits(regions, split_by, seed))
+    labels = np.array([_is_bound(regions, own) for own in by_cell.values()], np.int8).T
+    return Sites(regions, list(by_cell), labels, assign_splits(regions, split_by, seed))

@@ -38,4 +38,6 @@ Folder = Annotated[
 ]
 Recipe = Annotated[Literal["default", "paper"], Option(help="`paper` is the published recipe.")]
 Settings = Annotated[str | None, Option(metavar="FILE", help="Training settings as JSON, such as `tune` writes.")]
-OptionalRecipe = Annotated[Literal["default", "paper"] | None, Option("--recipe", help="`paper` is the published recipe.")]
+OptionalRecipe = Annotated[
+    Literal["default", "paper"] | None, Option("--recipe", help="`paper` is the published recipe.")
+]

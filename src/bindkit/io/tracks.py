@@ -38,7 +38,9 @@ def _bigwig_bins(path: FilePath, genome: Genome) -> Iterator[tuple[str, np.ndarr
                 bins = np.empty(_bin_count(genome, name), np.float32)
                 for part in slices(len(bins), _BINS_PER_READ):
                     span = part.start * BIN_BASES, part.stop * BIN_BASES
-                    bins[part] = bigwig.values(name, *span, part.stop - part.start, exact=True, uncovered=0, oob=0, fillna=0)
+                    bins[part] = bigwig.values(
+                        name, *span, part.stop - part.start, exact=True, uncovered=0, oob=0, fillna=0
+                    )
                 yield genome.resolve(name) or name, bins
     except (BindkitError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
@@ -53,7 +55,9 @@ def _paint(bins: np.ndarray, starts: np.ndarray, ends: np.ndarray, values: np.nd
     for index in range(len(starts)):
         start, end = max(starts[index], reached), min(ends[index], len(bins) * BIN_BASES)
         for place in range(start // BIN_BASES, (end - 1) // BIN_BASES + 1 if start < end else 0):
-            bins[place] += values[index] * ((min(end, (place + 1) * BIN_BASES) - max(start, place * BIN_BASES)) / BIN_BASES)
+            bins[place] += values[index] * (
+                (min(end, (place + 1) * BIN_BASES) - max(start, place * BIN_BASES)) / BIN_BASES
+            )
         reached = max(reached, end)
 
 
@@ -62,7 +66,9 @@ def _interval_bins(path: FilePath, genome: Genome) -> Iterator[tuple[str, np.nda
     for regions in stream_regions(read_lines(path), path):
         regions = genome.renamed(regions.take(check.add(regions) > 0))
         if has_signal is None:  # Peak callers that have no signal write nothing, 0 or -1 throughout.
-            has_signal = len(np.unique(regions.signals[np.isfinite(regions.signals)])) > 1 or (regions.signals > 0).any()
+            has_signal = (
+                len(np.unique(regions.signals[np.isfinite(regions.signals)])) > 1 or (regions.signals > 0).any()
+            )
         values = np.nan_to_num(regions.signals) if has_signal else np.ones(len(regions))
         for contig, rows in regions.by_chrom().items():
             bins = by_contig.setdefault(contig, np.zeros(_bin_count(genome, contig), np.float32))
