@@ -56,10 +56,8 @@ def lightmotif(motifs: dict[str, np.ndarray], path: str, stream) -> None:
         for first in range(0, len(bases), 1 << 20):  # In pieces that stay in cache, which is its fastest.
             striped = lightmotif.stripe(bases[first : first + (1 << 20) + 30])
             for name, width, strand, matrix, cut in matrices:
-                stream.writelines(
-                    f"{chrom}\t{first + hit.position}\t{first + hit.position + width}\t{name}\t{hit.score:.2f}\t{strand}\n"
-                    for hit in lightmotif.scan(matrix, striped, threshold=cut)
-                )
+                hits = ((first + hit.position, hit.score) for hit in lightmotif.scan(matrix, striped, threshold=cut))
+                stream.writelines(f"{chrom}\t{at}\t{at + width}\t{name}\t{score:.2f}\t{strand}\n" for at, score in hits)
 
 
 def memelite(motifs: dict[str, np.ndarray], path: str, stream) -> None:

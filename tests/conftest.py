@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bindkit.cli.main import main
+from bindkit.cli.main import run as run_bindkit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -33,7 +33,7 @@ def cli(capfd):
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
+            run_bindkit([str(argument) for argument in arguments])
         out, err = capfd.readouterr()
         code = stop.value.code
         return Run(1, out, err + code) if isinstance(code, str) else Run(code or 0, out, err)

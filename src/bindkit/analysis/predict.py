@@ -19,7 +19,7 @@ _OTHER_STRAND = np.array([1, 0, 2])
 
 def _ranking(outcome: Outcome, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The leading TFs, shape (sequences, top), and where background stands among them."""
-    standing = outcome.standing()
+    standing = outcome.standing
     order = standing.argmax(axis=1)[:, None] if top == 1 else np.argsort(-standing, axis=1, kind="stable")[:, :top]
     beats_background = np.take_along_axis(standing, order, axis=1) > 1
     return order, np.cumprod(beats_background, axis=1).sum(axis=1)

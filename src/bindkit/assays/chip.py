@@ -8,8 +8,9 @@ from bindkit.assays import enrichment
 from bindkit.assays.sheet import Experiment, Outcome
 from bindkit.dna.random import shuffle_dinucleotides
 from bindkit.dna.sequences import Sequences
+from bindkit.io.bed import read_regions
 from bindkit.io.genome import BuildCheck, Genome
-from bindkit.io.regions import Regions, read_regions
+from bindkit.io.regions import Regions
 
 SUMMIT_BASES, FLANK_DISTANCE = 100, 300
 _SHUFFLES = 5

@@ -17,9 +17,10 @@ from bindkit.assays.selex import process_selex
 from bindkit.assays.sheet import PROBE_BASES, Experiment, Outcome, read_sheet
 from bindkit.dna.sequences import UNKNOWN, Sequences, canonical_strands
 from bindkit.errors import BindkitError, match_name
+from bindkit.io.bed import read_regions
 from bindkit.io.files import FilePath, check_output
 from bindkit.io.genome import BuildCheck, Genome
-from bindkit.io.regions import Regions, read_regions
+from bindkit.io.regions import Regions
 from bindkit.io.tables import TableSource
 from bindkit.io.writers import write_frame
 from bindkit.parallel import ordered_map

@@ -19,10 +19,11 @@ from bindkit.celltype.settings import Settings, choose_settings
 from bindkit.celltype.sheet import Sheet
 from bindkit.celltype.sites import build_sites, read_sites
 from bindkit.celltype.training import choose_device
+from bindkit.io.bed import read_regions
 from bindkit.io.bigwig import write_bigwig
 from bindkit.io.files import FilePath, check_output, file_name, output_folder
 from bindkit.io.genome import BuildCheck, Genome
-from bindkit.io.regions import Regions, read_regions
+from bindkit.io.regions import Regions
 from bindkit.io.tables import TableSource, is_frame
 from bindkit.io.writers import deliver, significant
 from bindkit.parallel import thread_count

@@ -7,9 +7,10 @@ import numpy as np
 
 from bindkit.celltype.sheet import Sheet
 from bindkit.errors import BindkitError, input_error
+from bindkit.io.bed import read_regions, table_regions
 from bindkit.io.files import FilePath
 from bindkit.io.genome import BuildCheck, Genome
-from bindkit.io.regions import Regions, read_regions, table_regions
+from bindkit.io.regions import Regions
 from bindkit.io.tables import TableSource, read_table
 
 SITE_BASES = 101
@@ -110,7 +111,7 @@ def _merge_summits(peaks: Regions) -> Regions:
 def _unbound(
     sheet: Sheet, tf: str, bound: Regions, peaks: Regions, genome: Genome, rng: np.random.Generator
 ) -> Regions:
-    """As many as are bound, and hard: other TFs' sites first, then the bound sites' neighbourhoods, which share their marks."""
+    """As many as are bound, and hard: other TFs' sites, then places near bound sites, which share their marks."""
     cells, targets = sheet.names("peaks")
     others = [
         path

@@ -1,5 +1,6 @@
 """The `bindkit` program, and the one place where errors become messages."""
 
+import gc
 import logging
 import signal
 import sys
@@ -46,18 +47,28 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show a traceback with an error.")] = False,
 ) -> None:
-    """`main` reads `--debug` itself, so that it may stand anywhere."""
+    """`run` reads `--debug` itself, so that it may stand anywhere."""
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def run(arguments: list[str]) -> None:
+    """Always ends in SystemExit."""
     log = logging.getLogger("bindkit")
-    log.handlers, log.level = [logging.StreamHandler()], logging.INFO
-    # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
     try:
         typer.main.get_command(app).main([word for word in arguments if word != "--debug"], prog_name="bindkit")
     except (BindkitError, OSError, MemoryError) as error:
         if "--debug" in arguments:
             raise
         sys.exit(f"bindkit: error: {str(error) or 'out of memory'}")
+
+
+def main() -> None:
+    # Unwind on a polite kill, as on Ctrl-C, so that scratch files are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Collecting garbage during imports and at exit would be a quarter of a short run.
+    gc.set_threshold(200_000, 50, 100)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()

@@ -47,13 +47,13 @@ def _encode_spans(text: np.ndarray, starts: np.ndarray, ends: np.ndarray, letter
 
 
 @compiled
-def _copy_spans(codes: np.ndarray, starts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    copied = np.empty(offsets[-1], np.uint8)
+def copy_spans(
+    codes: np.ndarray, starts: np.ndarray, lengths: np.ndarray, into: np.ndarray, places: np.ndarray
+) -> None:
     for span in range(len(starts)):
-        source, target = codes[starts[span] :], copied[offsets[span] : offsets[span + 1]]
+        source, target = codes[starts[span] :], into[places[span] : places[span] + lengths[span]]
         for position in range(len(target)):
             target[position] = source[position]
-    return copied
 
 
 @compiled
@@ -109,7 +109,9 @@ class Sequences:
     def from_spans(cls, codes: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Sequences":
         """Copies of spans that lie inside `codes`."""
         offsets = offsets_of(lengths)
-        return cls(_copy_spans(codes, np.ascontiguousarray(starts, np.int64), offsets), offsets)
+        copied = np.empty(offsets[-1], np.uint8)
+        copy_spans(codes, np.ascontiguousarray(starts, np.int64), np.diff(offsets), copied, offsets)
+        return cls(copied, offsets)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Sequences"]) -> "Sequences":

@@ -11,8 +11,9 @@ from bindkit.dna.sequences import UNKNOWN, Sequences
 from bindkit.evaluation.in_vitro import paralog_calls
 from bindkit.evaluation.metrics import aupr, auroc
 from bindkit.evaluation.results import Bench
+from bindkit.io.bed import read_regions
 from bindkit.io.genome import BuildCheck, Genome
-from bindkit.io.regions import Regions, read_regions
+from bindkit.io.regions import Regions
 from bindkit.progress import track
 from bindkit.space.background import Background
 from bindkit.space.probes import f1_scores

@@ -44,7 +44,7 @@ class SpaceMethod:
 
         def work(rows: slice) -> np.ndarray:
             outcome = contest.run(sequences.take(rows))
-            return np.array([contest.scorer.to_scores(outcome.sums, contest.columns), np.log(outcome.standing())])
+            return np.array([contest.scorer.to_scores(outcome.sums, contest.columns), np.log(outcome.standing)])
 
         with single_threaded_blas():
             return Judgement(*np.hstack(list(ordered_map(work, slices(len(sequences), _ROWS_PER_TASK), self.threads))))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bindkit.dna.sequences import UNKNOWN, Sequences, encode
+from bindkit.dna.sequences import UNKNOWN, Sequences, copy_spans, encode, offsets_of
 from bindkit.errors import BindkitError, input_error
 from bindkit.io.files import FilePath, first_bytes, read_blocks
 from bindkit.io.records import parse_records
@@ -79,16 +79,15 @@ class Genome:
     def fetch(self, regions: Regions) -> Sequences:
         """Each region's bases, in the regions' order, padded as `read` pads."""
         lengths = regions.ends - regions.starts
-        parts, order = [Sequences.empty()], [np.empty(0, np.int64)]
+        fetched = Sequences(np.empty(lengths.sum(), np.uint8), offsets_of(lengths))
         for chrom, rows in regions.by_chrom().items():
             starts, reach = regions.starts[rows], np.maximum.accumulate(regions.ends[rows])
             is_break = (starts[1:] > reach[:-1] + _SPAN_GAP) | (np.diff(starts // _SPAN_BASES) > 0)
             for span in np.split(rows, np.flatnonzero(is_break) + 1):
                 start = regions.starts[span[0]]
                 codes = self.read(chrom, start, regions.ends[span].max())
-                parts.append(Sequences.from_spans(codes, regions.starts[span] - start, lengths[span]))
-            order.append(rows)
-        return Sequences.concatenate(parts).take(np.argsort(np.concatenate(order)))
+                copy_spans(codes, regions.starts[span] - start, lengths[span], fetched.codes, fetched.offsets[span])
+        return fetched
 
 
 @dataclass

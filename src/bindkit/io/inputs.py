@@ -13,10 +13,11 @@ import numpy as np
 from bindkit.dna.sequences import NotDnaError, Sequences
 from bindkit.errors import BindkitError, input_error
 from bindkit.io import files
+from bindkit.io.bed import frame_regions, looks_like_regions, parse_regions
 from bindkit.io.files import FilePath, number_lines, read_blocks
 from bindkit.io.genome import BuildCheck, Genome
 from bindkit.io.records import MAX_RECORD_BASES, RecordFormat, Records, parse_records, whole_records
-from bindkit.io.regions import Regions, frame_regions, looks_like_regions, stream_regions
+from bindkit.io.regions import Regions
 from bindkit.io.tables import HEADER_SEARCH_LINES, Table, find_header, is_frame, parse_table, read_table
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ GenomeSource: TypeAlias = Genome | FilePath | None
 SUMMIT_WIDTH = 150
 BATCH_BASES = 1 << 20
 BATCH_ROWS = 1 << 12
+GATHERED_REGIONS = 200_000
 _FETCH_BASES = 1 << 26
 
 
@@ -112,7 +114,7 @@ def _open_file(path: FilePath, prefer_regions: bool, named: bool) -> OpenInput:
         head = [row for row in head if row[1].strip()]
         has_sequences = find_header(head, ["sequence"])
         if (prefer_regions or not has_sequences) and looks_like_regions(head):
-            return OpenInput(path, regions=stream_regions(number_lines(blocks, path), path))
+            return OpenInput(path, regions=parse_regions(blocks, path))
         if has_sequences:
             tables = parse_table(number_lines(blocks, path), path, ["sequence"], files.BLOCK_BYTES)
             return OpenInput(path, map(_table_records, tables))
@@ -132,10 +134,22 @@ def need_genome(genome: GenomeSource, source: object) -> Genome:
     return Genome.of(genome)
 
 
+def _gathered(parts: Iterable[Regions]) -> Iterator[Regions]:
+    """Many at a time: unsorted regions then share their reads of the genome, and a wrong build shows at once."""
+    held: list[Regions] = []
+    for part in parts:
+        held.append(part)
+        if sum(map(len, held)) >= GATHERED_REGIONS:
+            yield Regions.concatenate(held)
+            held = []
+    if held:
+        yield Regions.concatenate(held)
+
+
 def placed_regions(opened: OpenInput, genome: Genome, width: int | None) -> Iterator[tuple[Regions, np.ndarray]]:
     """Regions checked against the genome, recentred and clipped, with how many bases each really has."""
     check = BuildCheck(genome, opened.source)
-    for regions in opened.regions or ():
+    for regions in _gathered(opened.regions or ()):
         if width is None and not check.seen and (regions.ends - regions.starts == 1).all():
             width = SUMMIT_WIDTH
             log.warning("%s holds one-base summits: widened to %d bp (see --width)", opened.source, width)

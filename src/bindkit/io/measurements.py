@@ -11,10 +11,9 @@ import pyarrow.compute as pc
 
 from bindkit.dna.sequences import NotDnaError, Sequences
 from bindkit.errors import input_error
-from bindkit.io.tables import HEADER_SEARCH_LINES
+from bindkit.io.tables import HEADER_SEARCH_LINES, NUMBER
 
 _SEQUENCE = re.compile(r"[ACGTNacgtn]{8,}")
-_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MISSING = ("", "na", "nan", "null")
 
 
@@ -48,7 +47,7 @@ def _find_layout(text: bytes) -> _Layout | None:
         delimiter = next((mark for mark in "\t;," if mark in line), None)
         cells = _split(line, delimiter)
         sequences = [column for column, cell in enumerate(cells) if _SEQUENCE.fullmatch(cell)]
-        numbers = [column for column, cell in enumerate(cells) if re.match(_NUMBER, cell.replace(",", "."))]
+        numbers = [column for column, cell in enumerate(cells) if re.match(NUMBER, cell.replace(",", "."))]
         if sequences and numbers and line[0] not in "#>@":
             above = [_split(own, delimiter) for own in lines[:index] if own.strip(' \t,;"')]
             has_header = above and len(above[-1]) == len(cells)
@@ -91,7 +90,7 @@ def _numbers(cells: pa.Array, lines: np.ndarray, source: object) -> np.ndarray:
         is_grouped = pc.match_substring_regex(cells, r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
         is_ambiguous = pc.any(has_comma).as_py() and pc.sum(has_comma).as_py() == pc.sum(is_grouped).as_py()
         decimal = pc.replace_substring(cells, ",", ".")
-        is_number = pc.and_not(pc.match_substring_regex(decimal, _NUMBER), pc.and_(is_grouped, is_ambiguous))
+        is_number = pc.and_not(pc.match_substring_regex(decimal, NUMBER), pc.and_(is_grouped, is_ambiguous))
         is_wrong = pc.invert(pc.or_(is_number, pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING))))
         if (row := pc.index(is_wrong, True).as_py()) >= 0:
             problem = f"{cells[row].as_py()!r} is not a plain number; save numbers without thousands separators"

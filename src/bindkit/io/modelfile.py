@@ -23,7 +23,7 @@ def _checksum(tensors: Tensors, metadata: dict[str, Any]) -> int:
 
     checksum = crc32(json.dumps(metadata, sort_keys=True).encode())
     for name in sorted(tensors):
-        checksum = crc32(tensors[name].tobytes(), checksum)
+        checksum = crc32(tensors[name].reshape(-1).view(np.uint8).data, checksum)
     return checksum
 
 

@@ -18,6 +18,7 @@ TableSource: TypeAlias = Union[FilePath, "pd.DataFrame"]
 
 HEADER_SEARCH_LINES = 100
 DELIMITERS = "\t,; "
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+\-@])")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))

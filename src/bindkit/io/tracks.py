@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from bindkit.errors import BindkitError, input_error
-from bindkit.io.files import FilePath, first_bytes, read_lines
+from bindkit.io.bed import parse_regions
+from bindkit.io.files import FilePath, first_bytes, read_blocks
 from bindkit.io.genome import BuildCheck, Genome, contig_key
-from bindkit.io.regions import stream_regions
 from bindkit.jit import compiled
 from bindkit.parallel import slices
 
@@ -63,7 +63,7 @@ def _paint(bins: np.ndarray, starts: np.ndarray, ends: np.ndarray, values: np.nd
 
 def _interval_bins(path: FilePath, genome: Genome) -> Iterator[tuple[str, np.ndarray]]:
     check, by_contig, has_signal = BuildCheck(genome, path), dict[str, np.ndarray](), None
-    for regions in stream_regions(read_lines(path), path):
+    for regions in parse_regions(read_blocks(path), path):
         regions = genome.renamed(regions.take(check.add(regions) > 0))
         if has_signal is None:  # Peak callers that have no signal write nothing, 0 or -1 throughout.
             has_signal = (

@@ -10,8 +10,8 @@ from urllib.parse import quote
 import numpy as np
 
 from bindkit.errors import BindkitError, input_error
+from bindkit.io.bed import MAX_COORDINATE, whole_number
 from bindkit.io.files import NumberedLines, read_lines
-from bindkit.io.regions import MAX_COORDINATE, whole_number
 from bindkit.io.tables import HEADER_SEARCH_LINES, TableSource, find_header, is_frame, parse_table, read_table
 
 BATCH_RECORDS = 8192

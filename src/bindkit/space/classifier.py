@@ -17,18 +17,21 @@ _KEPT_SHARE = np.float32(0.1)
 
 
 @compiled_floats
-def _share(odds: np.ndarray, members: np.ndarray, bounds: np.ndarray) -> tuple:
-    shared, pooled = np.empty_like(odds), np.empty_like(odds)
+def _share(odds: np.ndarray, pools: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Shares out `odds` in place, and returns the standings."""
+    standings, totals = np.empty_like(odds), np.empty(len(sizes), np.float32)
+    spread = ((1 - _KEPT_SHARE) / sizes[pools]).astype(np.float32)
     for row in range(len(odds)):
-        for pool in range(len(bounds) - 1):
-            total = np.float32(0)
-            for place in range(bounds[pool], bounds[pool + 1]):
-                total += odds[row, members[place]]
-            even = (np.float32(1) - _KEPT_SHARE) * total / np.float32(bounds[pool + 1] - bounds[pool])
-            for place in range(bounds[pool], bounds[pool + 1]):
-                shared[row, members[place]] = even + _KEPT_SHARE * odds[row, members[place]]
-                pooled[row, members[place]] = total
-    return shared, pooled
+        own, standing = odds[row], standings[row]
+        totals[:] = 0
+        for tf in range(len(own)):
+            totals[pools[tf]] += own[tf]
+        for tf in range(len(own)):
+            standing[tf] = totals[pools[tf]]
+        for tf in range(len(own)):
+            own[tf] = spread[tf] * standing[tf] + _KEPT_SHARE * own[tf]
+            standing[tf] += np.float32(1e-3) * own[tf]
+    return standings
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,13 @@ class Classifier:
         return log_odds if opinions is None else log_odds + self.network_weights * opinions
 
     def shared(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Odds after sharing within pools, and the odds of each TF's whole pool. Both are against background."""
+        """Odds against background after sharing within pools, and each TF's standing.
+
+        Standings order TFs by their whole pool's odds, then by their own. One over 1 beats background.
+        """
         odds = np.exp(np.clip(log_odds, -60, 60, out=log_odds), out=log_odds)
         _, pools, sizes = np.unique(self.pools, return_inverse=True, return_counts=True)
-        if len(sizes) == len(pools):
-            return odds, odds
-        return _share(odds, np.argsort(pools, kind="stable"), np.append(0, np.cumsum(sizes)))
+        return odds, odds if len(sizes) == len(pools) else _share(odds, pools.astype(np.uint32), sizes)
 
 
 def fit_weights(features: np.ndarray, labels: np.ndarray) -> np.ndarray:

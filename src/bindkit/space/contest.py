@@ -36,7 +36,7 @@ def second_opinion(
 
 @dataclass(frozen=True)
 class Outcome:
-    """Per sequence and chosen TF. Odds are against background; `pooled` are those of the TF's whole pool.
+    """Per sequence and chosen TF. See `Classifier.shared` for `odds` and `standing`.
 
     `sequences` are the strands that were judged, so that ties between windows fall alike on either strand.
     """
@@ -46,11 +46,7 @@ class Outcome:
     sums: np.ndarray
     kmers: np.ndarray
     odds: np.ndarray
-    pooled: np.ndarray
-
-    def standing(self) -> np.ndarray:
-        """Orders TFs by their pool's odds, and within a pool by their own. Over 1 beats background."""
-        return self.odds if self.pooled is self.odds else self.pooled + np.float32(1e-3) * self.odds
+    standing: np.ndarray
 
 
 class Contest:
@@ -73,9 +69,7 @@ class Contest:
         if self.network:  # TFs that were added later are unknown to it, and do not steer it.
             known = np.where(weights.network_weights != 0, scores[:, :-1], np.float32(-np.inf))
             opinions = second_opinion(self.network, self.scorer, sequences, known, self.context)
-        odds, pooled = weights.shared(weights.weigh(scores, opinions, sequences.lengths / self.context))
-        chosen, is_pooled = self._chosen, pooled is not odds
-        odds = odds[:, chosen]
+        odds, standing = weights.shared(weights.weigh(scores, opinions, sequences.lengths / self.context))
         return Outcome(
-            sequences, flipped, sums[:, :-1][:, chosen], kmers, odds, pooled[:, chosen] if is_pooled else odds
+            sequences, flipped, sums[:, :-1][:, self._chosen], kmers, odds[:, self._chosen], standing[:, self._chosen]
         )

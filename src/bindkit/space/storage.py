@@ -108,7 +108,11 @@ def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
 def _check(model: Model, tensors: Tensors) -> None:
     """The kernels index without checking bounds, so nothing in a file is taken on trust."""
     for name, (dtype, shape) in _expected_tensors(model).items():
-        if tensors[name].dtype != dtype or tensors[name].shape != shape or not np.isfinite(tensors[name]).all():
+        if (
+            tensors[name].dtype != dtype
+            or tensors[name].shape != shape
+            or not (dtype[0] == "i" or np.isfinite(tensors[name]).all())
+        ):
             raise ValueError(f"{name} should be finite {dtype} of shape {shape}")
     widths, long_kmers = np.diff(model.motifs.offsets), model.embedding.long_kmers
     texts = [(own.name, own.family, own.evidence, own.group, own.background) for own in model.factors]
