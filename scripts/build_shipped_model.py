@@ -27,7 +27,7 @@ from bindkit.space.settings import Settings
 from bindkit.space.storage import save_model
 from bindkit.space.vocabulary import KMERS, K, kmer_indices, normaliser
 
-# Chosen on the tuning half of the TFs; see benchmarks/in_vivo.py.
+# Chosen on the tuning half of the TFs; see benchmarks/experiments.py.
 WINDOW = 16
 DIMENSION = 440
 SITE_SHARE = 0.2  # How far an 8-mer's weight follows its enrichment before the logarithm flattens it.

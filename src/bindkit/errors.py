@@ -30,6 +30,12 @@ def match_name(wanted: str, known: Iterable[str], kind: str) -> str:
     raise BindkitError(f"there is no {kind} named {wanted!r}; {hint}")
 
 
+def split_names(names: str | Iterable[str]) -> list[str]:
+    """From `"a,b"`, `["a", "b"]` or a mix, without repeats."""
+    items = [names] if isinstance(names, str) else names
+    return list(dict.fromkeys(name.strip() for item in items for name in str(item).split(",") if name.strip()))
+
+
 def require(module: str, extra: str, purpose: str) -> None:
     if find_spec(module) is None:
         raise BindkitError(

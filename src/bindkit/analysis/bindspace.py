@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from bindkit.analysis.query import CALL_P_VALUE, SITE_P_VALUE, NullName, Query
+from bindkit.dna.motif import consensus
 from bindkit.errors import BindkitError
 from bindkit.io.files import FilePath, check_output
 from bindkit.io.genome import Genome
@@ -114,7 +115,7 @@ class BindSpace:
                 "probes": factor.probes,
                 "group": factor.group,
                 "background": factor.background,
-                "consensus": "".join("ACGT"[p.argmax()] if p.max() > 0.45 else "N" for p in self._model.motifs[label]),
+                "consensus": consensus(self._model.motifs[label]),
             }
             for label in self._model.select(tf, family)
         ]

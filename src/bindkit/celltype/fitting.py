@@ -89,20 +89,21 @@ class Study:
         panel = panel_tables(self.space, self.tf) if "bindspace" in settings.inputs else np.empty(0, np.int8)
         return Encoding(shape_table, panel, self.space.window)
 
-    def features(self, model: Model, new_cells: Sequence[str] = ()) -> Features:
-        """The sites as a trained model takes them."""
-        codes, summaries = model.encoding.read(self.sites.regions, self.genome, model.settings.summaries, self.threads)
-        cells = [*model.cells, *new_cells]
+    def features(self, model: Model, cells: Sequence[str]) -> Features:
+        """The sites as a trained model takes them. `cells` start with the model's own."""
         marks = self.tracks(cells, model.marks) if model.marks else None
+        return model.features(self.sites.regions, self.genome, marks, len(cells), self.threads)
+
+    def prepared(self, settings: Settings, cells: Sequence[str]) -> tuple[Features, np.ndarray]:
+        """The sites as a new model takes them, and the summaries' means and spreads over the training sites."""
+        marks, encoding = self.marks(settings), self.encoding(settings)
+        codes, summaries = encoding.read(self.sites.regions, self.genome, settings.summaries, self.threads)
+        sample = summaries[self.sites.rows("train")[:100_000]].astype(np.float32)
+        scaling = np.array([sample.mean(axis=0), sample.std(axis=0) + np.float32(1e-4)])
+        store = self.tracks(cells, marks) if marks else None
         return Features(
-            model.settings,
-            model.encoding,
-            codes,
-            standardised(summaries, model.scaling),
-            marks,
-            len(cells),
-            len(model.cells),
-        )
+            settings, encoding, codes, standardised(summaries, scaling), store, len(cells), len(cells)
+        ), scaling
 
     def _kernel(self, settings: Settings) -> int:
         lengths = {tf.upper(): len(motif) for tf, motif in zip(self.space.tfs, self.space.motifs.each(), strict=True)}
@@ -112,17 +113,9 @@ class Study:
         self, settings: Settings, device: torch.device, without: Sequence[str] = (), checkpoint: Path | None = None
     ) -> Model:
         """Nothing of the cells `without`, or of the `test` sites' labels, is used."""
-        cells, marks, encoding = (
-            [cell for cell in self.sites.cells if cell not in without],
-            self.marks(settings),
-            self.encoding(settings),
-        )
-        codes, summaries = encoding.read(self.sites.regions, self.genome, settings.summaries, self.threads)
-        sample = summaries[self.sites.rows("train")][:100_000].astype(np.float32)
-        scaling = np.array([sample.mean(axis=0), sample.std(axis=0) + np.float32(1e-4)])
-        store = self.tracks(cells, marks) if marks else None
-        features = Features(settings, encoding, codes, standardised(summaries, scaling), store, len(cells), len(cells))
-
+        cells, marks = [cell for cell in self.sites.cells if cell not in without], self.marks(settings)
+        features, scaling = self.prepared(settings, cells)
+        encoding, codes, summaries = features.encoding, features.codes, features.summaries
         labels = self.sites.labels[:, [self.sites.cells.index(cell) for cell in cells], None]
         if settings.together and settings.task == "per-cell":
             labels = np.dstack([labels, other_tf_labels(self.sheet, self.tf, self.sites.regions, cells, self.genome)])

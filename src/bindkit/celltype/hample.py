@@ -1,9 +1,5 @@
 """`bindkit.Hample`, the Python face of `bindkit celltype`."""
 
-from bindkit.errors import require
-
-require("torch", "celltype", "cell-type prediction")
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,6 +1,5 @@
 """A trained HAMPLE, and its file. docs/model-format.md is the specification."""
 
-import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,19 +7,19 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from bindkit.celltype.features import Encoding, Features
-from bindkit.celltype.marks import NORMALISATION
+from bindkit.celltype.features import Encoding, Features, standardised
+from bindkit.celltype.marks import NORMALISATION, MarkStore
 from bindkit.celltype.network import Network, Sizes
 from bindkit.celltype.settings import Settings
 from bindkit.celltype.training import Examples, predict_logits, prefixed, under, weights_of
 from bindkit.celltype.trees import Trees
 from bindkit.dna.shape import PENTAMERS, TABLE_COLUMNS
 from bindkit.io.files import FilePath
+from bindkit.io.genome import Genome
 from bindkit.io.modelfile import read_model, write_model
+from bindkit.io.regions import Regions
 from bindkit.space.kernel import MAX_WINDOW, MIN_WINDOW
 from bindkit.space.vocabulary import NO_KMER
-
-log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -42,6 +41,15 @@ class Model:
     calibration: np.ndarray
     prevalence: dict[str, float]
     provenance: dict[str, Any]
+
+    def features(
+        self, sites: Regions, genome: Genome, marks: MarkStore | None, cells: int, threads: int | None
+    ) -> Features:
+        """`marks` holds the model's own cells and then any new ones, `cells` in all."""
+        codes, summaries = self.encoding.read(sites, genome, self.settings.summaries, threads)
+        return Features(
+            self.settings, self.encoding, codes, standardised(summaries, self.scaling), marks, cells, len(self.cells)
+        )
 
     def logits(self, features: Features, examples: Examples, as_new: bool) -> np.ndarray:
         """Shape (examples, cells), before calibration: from the cells' own heads, or as if all were new."""

@@ -3,10 +3,10 @@
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from bindkit.celltype.features import Features, standardised
 from bindkit.celltype.marks import MarkStore
 from bindkit.celltype.model import Model
 from bindkit.celltype.sheet import Sheet
@@ -55,11 +55,7 @@ def predict(
     marks = MarkStore(sheet, every, model.marks, regions, genome, threads) if model.marks and sheet else None
     for part in track(slices(len(regions), _SITES_PER_PART), "Sites"):
         sites = regions.take(part)
-        codes, summaries = model.encoding.read(sites, genome, model.settings.summaries, threads)
-        scaled = standardised(summaries, model.scaling)
-        features = Features(
-            model.settings, model.encoding, codes, scaled, marks, len(every), len(model.cells), part.start
-        )
+        features = replace(model.features(sites, genome, marks, len(every), threads), first_site=part.start)
         yield sites, model.probabilities(features, np.arange(len(sites)))[:, [every.index(cell) for cell in cells]]
 
 

@@ -9,7 +9,22 @@ from typing import Annotated
 import typer
 
 import bindkit
-from bindkit.cli import enrich, evaluate, info, mutagenesis, predict, prepare, scan, score, train, tune, variants
+from bindkit.cli import (
+    celltype,
+    enrich,
+    evaluate,
+    explain,
+    fetch,
+    info,
+    mutagenesis,
+    predict,
+    prepare,
+    scan,
+    score,
+    train,
+    tune,
+    variants,
+)
 from bindkit.errors import BindkitError
 
 app = typer.Typer(
@@ -31,9 +46,12 @@ for command in (
     train.train,
     tune.tune,
     evaluate.evaluate,
+    explain.explain,
     info.info,
 ):
     app.command()(command)
+app.add_typer(celltype.app, name="celltype")
+app.add_typer(fetch.app, name="fetch")
 
 
 def _print_version(wanted: bool) -> None:

@@ -41,3 +41,4 @@ Settings = Annotated[str | None, Option(metavar="FILE", help="Training settings 
 OptionalRecipe = Annotated[
     Literal["default", "paper"] | None, Option("--recipe", help="`paper` is the published recipe.")
 ]
+KnownMotifs = Annotated[str | None, Option("--motifs", metavar="FILE", help="Match the logos to these with Tomtom.")]

@@ -3,12 +3,21 @@
 import numpy as np
 
 from bindkit.dna.random import random_dna
-from bindkit.dna.sequences import reverse_complement
+from bindkit.dna.sequences import UNKNOWN, decode, reverse_complement
 
 
 def information(motif: np.ndarray) -> np.ndarray:
     """Bits per column."""
     return 2 + (motif * np.log2(np.maximum(motif, 1e-12))).sum(axis=1)
+
+
+def letter_heights(motif: np.ndarray) -> np.ndarray:
+    """Of its logo, in bits."""
+    return motif * information(motif)[:, None]
+
+
+def consensus(motif: np.ndarray) -> str:
+    return decode(np.where(motif.max(axis=1) > 0.45, motif.argmax(axis=1), UNKNOWN))
 
 
 def with_pseudocount(motif: np.ndarray, sites: float, pseudocount: float = 1) -> np.ndarray:

@@ -52,11 +52,14 @@ _TASKS = {
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`results` has a row per task, metric, item and method; `summary` has their means and tests."""
+    """`results` has a row per task, metric, item and method; `summary` has their means and tests.
+
+    `details` counts true against called TFs or, for cell types, holds the cross-factor results.
+    """
 
     results: pd.DataFrame
     summary: pd.DataFrame
-    calls: pd.DataFrame
+    details: pd.DataFrame
 
 
 def motif_method(path: FilePath, tfs: Sequence[str], threads: int | None) -> MotifMethod:
@@ -198,12 +201,16 @@ def report_task(report: Report, task: str, results: pd.DataFrame, summary: pd.Da
 
 def _write_report(evaluation: Evaluation, folder: FilePath) -> None:
     with Report(folder, "How well does it work?") as report:
-        for name in ("results", "summary", "calls"):
-            report.save(name, getattr(evaluation, name))
+        for name, table in {
+            "results": evaluation.results,
+            "summary": evaluation.summary,
+            "calls": evaluation.details,
+        }.items():
+            report.save(name, table)
         for task in dict.fromkeys(evaluation.summary["task"]):
             report.section(task[0].upper() + task[1:], _TASKS[task])
             report_task(report, task, evaluation.results, evaluation.summary)
-            calls = evaluation.calls[evaluation.calls["task"] == task] if len(evaluation.calls) else []
+            calls = evaluation.details[evaluation.details["task"] == task] if len(evaluation.details) else []
             sizes = calls.groupby("panel")["true"].nunique() if len(calls) else pd.Series(dtype=int)
             for panel in sizes[sizes > 1].nlargest(_MOST_PANELS).index:
                 figure = confusion_figure(calls[calls["panel"] == panel])

@@ -14,7 +14,6 @@ from matplotlib.text import Text
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from bindkit.dna.motif import information
 from bindkit.errors import BindkitError
 from bindkit.io.files import FilePath, atomic_path, extension
 
@@ -57,11 +56,6 @@ def draw_letters(axes: Axes, heights: np.ndarray, first: int = 0) -> None:
     axes.add_collection(PathCollection(paths, facecolors=colours, linewidths=0), autolim=False)
     low, high = heights.clip(max=0).sum(axis=1).min(), heights.clip(0).sum(axis=1).max()
     axes.set(xlim=(first - 0.5, first + len(heights) - 0.5), ylim=(low, max(high, low + 1e-9)))
-
-
-def draw_logo(axes: Axes, motif: np.ndarray, title: str) -> None:
-    draw_letters(axes, motif * information(motif)[:, None], 1)
-    axes.set(ylim=(0, 2), xticks=[], yticks=[0, 2], title=title)
 
 
 def draw_heatmap(axes: Axes, table: pd.DataFrame, low: float, high: float, digits: int | None = None) -> AxesImage:

@@ -44,8 +44,11 @@ class Report:
 
     def save(self, name: str, table: pd.DataFrame) -> None:
         """A table that is written as `name.tsv` but not shown."""
-        floats = table.select_dtypes("float")
-        rounded = table.assign(**{str(title): significant(floats[title].to_numpy(), 5) for title in floats})
+        rounded = (
+            table.apply(lambda column: significant(column, 5) if column.dtype.kind == "f" else column)
+            if len(table)
+            else table
+        )
         write_frame(rounded, self.folder / f"{file_name(name)}.tsv")
 
     def table(self, name: str, table: pd.DataFrame, caption: str = "", most_rows: int = 200) -> None:

@@ -8,8 +8,6 @@ import numpy as np
 from bindkit.jit import compiled_floats
 from bindkit.space.gradients import softmax
 
-# A TF wins only if it makes the sequence ten times as likely as background does.
-BACKGROUND_ODDS = 10
 # The inverse ridge penalty that keeps cleanly separated scores from meaning certainty.
 _SEPARATION = 670
 # This much of a pool's odds stays with the TFs that earned it, which keeps their order; the rest is split evenly.
@@ -92,7 +90,7 @@ class Classifier:
         return odds, odds if len(sizes) == len(pools) else _share(odds, pools.astype(np.uint32), sizes)
 
 
-def fit_weights(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def fit_weights(features: np.ndarray, labels: np.ndarray, background_odds: float) -> np.ndarray:
     """Weights that make `features` (probes, TFs, features) the log-odds of TFs against background.
 
     TFs get equal priors whatever their share of the probes.
@@ -101,7 +99,7 @@ def fit_weights(features: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     tfs = features.shape[1]
     counts = np.bincount(labels, minlength=tfs + 1)
-    priors = np.append(np.ones(tfs), min(BACKGROUND_ODDS, tfs))
+    priors = np.append(np.ones(tfs), background_odds)
     importance = (priors / np.maximum(counts, 1))[labels]
     importance = (importance / importance.sum()).astype(np.float32)
     spreads = np.sqrt((features**2).mean(axis=(0, 1))) + np.float32(1e-9)

@@ -11,7 +11,7 @@ from bindkit.io.genome import Genome
 from bindkit.parallel import ordered_map, single_threaded_blas, slices
 from bindkit.space.background import Background
 from bindkit.space.calibration import measure_nulls
-from bindkit.space.classifier import BACKGROUND_ODDS, Classifier, fit_weights
+from bindkit.space.classifier import Classifier, fit_weights
 from bindkit.space.contest import candidate_crops, second_opinion
 from bindkit.space.embedding import Embedding, Vectors
 from bindkit.space.groups import leaders, table_correlations
@@ -27,6 +27,8 @@ from bindkit.space.trainer import Trainer
 log = logging.getLogger(__name__)
 
 _HELD_OUT_FOLDS, _MOST_HELD_OUT = 20, 20_000
+# A call is worth making before it is the likeliest outcome, so background gets less than its share.
+_BACKGROUND_DISCOUNT = 0.4
 _ROWS_PER_TASK = 4096
 
 
@@ -50,14 +52,16 @@ class Fit:
         self.probes = probes.with_background(self.rng)
         self.training, self.held_out = hold_out(self.probes, self.rng)
         self.context = int(np.clip(np.quantile(probes.sequences.lengths, 0.9), settings.window, MAX_CONTEXT))
+        self.background_odds = max(_BACKGROUND_DISCOUNT * float(self.probes.counts[-1] / probes.counts[:-1].mean()), 1)
         self.network: Network | None = None
         with single_threaded_blas():
             self.learned = Trainer(self.training, settings, threads).run(self.held_out)
             self.embedding = Embedding.quantise(self.learned.rows, self.learned.long_kmers)
             self.vectors, self.steps, self.scorer = self._fold(self.learned.labels)
             if settings.second_stage:
-                crops, classes, epochs = self._crops(), len(probes.tfs) + 1, settings.second_stage_epochs
-                self.network = train_network(crops, self.training.labels, classes, epochs, self.rng, threads)
+                self.network = train_network(
+                    self._crops(), self.training, settings.second_stage_epochs, self.rng, threads
+                )
             self.classifier = self._classifier(self.scorer, self.learned.offsets, self.network)
 
     def _fold(self, real_vectors: np.ndarray) -> tuple[Vectors, np.ndarray, Scorer]:
@@ -98,7 +102,7 @@ class Fit:
         offsets, sizes = offsets[:-1] - offsets[-1], np.log(self.training.counts[:-1].clip(1))
         leads, sizes = scores[:, :-1] - scores[:, -1:] + offsets, sizes - sizes.mean()
         features = np.stack(np.broadcast_arrays(leads, opinions, sizes, 1), axis=-1, dtype=np.float32)
-        lead, second, size, constant = fit_weights(features, self.held_out.labels)
+        lead, second, size, constant = fit_weights(features, self.held_out.labels, self.background_odds)
         # A classifier discounts sequences longer than the context, which these weights already allow for.
         constant += np.log(np.maximum(self.held_out.sequences.lengths / self.context, 1)).mean()
         ones, biases = np.ones(len(sizes)), lead * offsets + size * sizes + constant
@@ -147,7 +151,7 @@ class Fit:
             window=settings.window,
             context=self.context,
             cosine=self.cosine,
-            background_odds=min(BACKGROUND_ODDS, len(tfs)),
+            background_odds=self.background_odds,
             provenance={
                 "bindkit": bindkit.__version__,
                 "settings": asdict(settings),

@@ -239,6 +239,10 @@ class Scorer:
         _slide(*self._prepare(sequences), None, located, None, *_NO_HITS)
         return located[1]
 
+    def best_windows(self, sequences: Sequences, label: int) -> Sequences:
+        starts = sequences.offsets[:-1] + self.locate(sequences, np.full(len(sequences), label))
+        return Sequences.from_spans(sequences.codes, starts, np.minimum(sequences.lengths, self.window))
+
     def hits(self, sequences: Sequences, cuts: np.ndarray, cut_rows: np.ndarray) -> Hits:
         """Every window whose sum is above `cuts[cut_rows[position], label]`."""
         prepared = self._prepare(sequences)

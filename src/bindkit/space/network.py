@@ -18,6 +18,7 @@ from bindkit.parallel import slices, thread_count
 from bindkit.progress import track
 from bindkit.space.gradients import softmax_loss
 from bindkit.space.lanes import LANES, if_greater, load, splat, store
+from bindkit.space.probes import Probes
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ FILTERS, HIDDEN = 192, 192
 # A filter is five triplets wide, and is applied by looking each triplet up.
 _TRIPLETS, _TRIPLET_KINDS, _OVERHANG = 5, 125, 3
 _HALF_BATCH, _RATE, _DECAY = 256, 0.01, 0.25
-_PROBES_WORTH_SEEING, _MIN_STEPS = 1_900_000, 150
+_PROBES_WORTH_SEEING, _MIN_STEPS = 1_700_000, 150
 
 _CENTRED_BASES = np.vstack([np.eye(4) - 0.25, np.zeros(4)]).astype(np.float32)
 _TRIPLET_BASES = _CENTRED_BASES[np.indices((5, 5, 5)).reshape(3, -1).T].reshape(_TRIPLET_KINDS, 12)
@@ -180,13 +181,13 @@ def _gradients(
 
 def train_network(
     crops: np.ndarray,
-    labels: np.ndarray,
-    classes: int,
+    probes: Probes,
     epochs: int,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Network:
     """With `epochs` 0, as many as suit the data."""
+    labels, counts, classes = probes.labels, probes.epoch_counts, len(probes.tfs) + 1
     starting = {
         "filters": rng.normal(0, 0.1, (FILTERS, 3 * _TRIPLETS, 4)),
         "gains": np.ones(FILTERS),
@@ -198,10 +199,11 @@ def train_network(
     }
     weights = {name: value.astype(np.float32) for name, value in starting.items()}
     moments = {name: np.zeros((2, value.size), np.float32) for name, value in weights.items()}
-    log_priors = np.log(np.bincount(labels, minlength=classes).clip(1) / len(labels)).astype(np.float32)
-    seen = epochs * len(labels) or np.clip(12 * len(labels), 2 * _HALF_BATCH * _MIN_STEPS, _PROBES_WORTH_SEEING)
-    steps = -(-max(seen, len(labels)) // (2 * _HALF_BATCH))
-    rounds = [rng.permutation(len(labels)) for _ in range(-(-steps * 2 * _HALF_BATCH // len(labels)))]
+    total = int(counts.sum())
+    log_priors = np.log(counts.clip(1) / total).astype(np.float32)
+    seen = epochs * total or np.clip(12 * total, 2 * _HALF_BATCH * _MIN_STEPS, _PROBES_WORTH_SEEING)
+    steps = -(-max(seen, total) // (2 * _HALF_BATCH))
+    rounds = [probes.epoch(rng) for _ in range(-(-steps * 2 * _HALF_BATCH // total))]
     order = np.concatenate(rounds)[: steps * 2 * _HALF_BATCH].reshape(steps, 2, _HALF_BATCH)
     is_ragged = bool((crops == UNKNOWN).any())
 

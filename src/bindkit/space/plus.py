@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bindkit.dna.sequences import Sequences
 from bindkit.parallel import ordered_map
 from bindkit.progress import track
 from bindkit.space.kernel import Scorer
@@ -24,9 +23,7 @@ def ridge_heads(
         is_rival = probes.labels != label if against == "rest" else probes.labels == len(probes.tfs)
         positives = rng.permutation(np.flatnonzero(probes.labels == label))[:_MOST_POSITIVES]
         rows = np.append(positives, rng.permutation(np.flatnonzero(is_rival))[:_MOST_NEGATIVES])
-        sequences = probes.sequences.take(rows)
-        starts = sequences.offsets[:-1] + scorer.locate(sequences, np.full(len(rows), label))
-        windows = Sequences.from_spans(sequences.codes, starts, np.minimum(sequences.lengths, scorer.window))
+        windows = scorer.best_windows(probes.sequences.take(rows), label)
         points = scorer.embedding.embed(windows, scorer.window)
         if cosine:
             points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-12

@@ -35,6 +35,18 @@ class Probes:
     def counts(self) -> np.ndarray:
         return np.bincount(self.labels, minlength=len(self.tfs) + 1)
 
+    @property
+    def epoch_counts(self) -> np.ndarray:
+        """The probes of each class that an epoch shows. Among many TFs, more background than this teaches little."""
+        of_tfs = self.counts[:-1]
+        return np.append(of_tfs, min(self.counts[-1], max(of_tfs.sum() // 4, int(40 * of_tfs.mean()))))
+
+    def epoch(self, rng: np.random.Generator) -> np.ndarray:
+        """The rows of one epoch, in random order."""
+        is_background = self.labels == len(self.tfs)
+        shown = rng.permutation(np.flatnonzero(is_background))[: self.epoch_counts[-1]]
+        return rng.permutation(np.append(np.flatnonzero(~is_background), shown))
+
     def take(self, rows: np.ndarray | slice) -> "Probes":
         return replace(self, sequences=self.sequences.take(rows), labels=self.labels[rows])
 

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 _TOKEN_SPREAD = 0.001
 _COSINE_SHARPNESS = 10  # Cosines span too little for a softmax.
 _ROWS_PER_TASK = 2048
-_PROBES_WORTH_SEEING = 2_000_000
+_PROBES_WORTH_SEEING = 1_500_000
 _MAX_LONG_KMERS = 200_000
 
 
@@ -110,7 +110,7 @@ class Trainer:
         self.entities = self._normal(self.mixture.shape[1], settings.label_spread)
         self.token_squares, self.entity_squares = np.zeros(len(self.tokens)), np.zeros(len(self.entities))
         # Softmax takes the classes' frequencies as offsets, so the vectors need not learn them.
-        self.priors = (np.maximum(probes.counts, 1) / len(probes)).astype(np.float32)
+        self.priors = (np.maximum(probes.epoch_counts, 1) / probes.epoch_counts.sum()).astype(np.float32)
         self.has_offsets = settings.loss == "softmax" and not settings.negatives
         self.offsets = np.log(self.priors) * self.has_offsets
 
@@ -215,13 +215,17 @@ class Trainer:
             self.offsets -= np.float32(remaining / 2) * np.clip(excess, -1, 1)
 
     def run(self, held_out: Probes) -> Learned:
-        settings, total = self.settings, len(self.probes)
+        settings = self.settings
+        # The hinge loss draws its negatives from the labels as they stand, so it has to see them all.
+        total = int(self.probes.epoch_counts.sum()) if self.has_offsets else len(self.probes)
         epochs = settings.epochs or int(np.clip(_PROBES_WORTH_SEEING // total, 2, 6))
         batches = -(-total // (settings.batch_size or int(np.clip(total // 8, 64, 32_768))))
         history: list[dict[str, float]] = []
         best_epoch, kept = 0, None
         for epoch in range(epochs):
-            order = np.array_split(self.rng.permutation(total), batches)
+            order = np.array_split(
+                self.probes.epoch(self.rng) if self.has_offsets else self.rng.permutation(total), batches
+            )
             for step, batch in enumerate(track(order, f"Epoch {epoch + 1}"), epoch * batches):
                 self._step(batch, 1 - step / (epochs * batches))
             passes = self._passes(held_out, np.arange(len(held_out)), self._fold(), 0, 0)
