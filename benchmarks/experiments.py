@@ -33,7 +33,7 @@ from bindkit.space.settings import choose_settings
 EXPERIMENTS: dict[str, Callable[[], pd.DataFrame]] = {}
 TRAIN, TEST, CELLTYPE = TF94 / "train.tsv.gz", TF94 / "test.tsv.gz", DATA / "celltype"
 HAMPLE_FILES = {"genome": CHR20, "shape_table": DATA / "shape" / "pentamers_512.tsv"}
-HAMPLE_TFS, SMALL_TFS = "EZH2,GABPA,JUND,MAX,NRF1,RFX5,TAF1", "GABPA,NRF1"
+HAMPLE_TFS, ABLATED_TF = "EZH2,GABPA,JUND,MAX,NRF1,RFX5,TAF1", "GABPA"
 
 
 def experiment(function):
@@ -307,7 +307,7 @@ def hample_new_cells():
 
 @experiment
 def hample_ablations():
-    return hample("hample_ablations", SMALL_TFS, "rivals,inputs,features,order,sharing,attention,additions", epochs=5)
+    return hample("hample_ablations", ABLATED_TF, "rivals,inputs,features,order,sharing,attention,additions", epochs=5)
 
 
 @experiment

@@ -16,7 +16,7 @@ from bindkit.dna.sequences import Sequences
 from bindkit.io.genome import Genome
 from bindkit.space.background import Background
 from bindkit.space.calibration import measure_nulls
-from bindkit.space.classifier import Classifier
+from bindkit.space.classifier import PEAK_BASES, Classifier
 from bindkit.space.embedding import Embedding
 from bindkit.space.groups import GROUP_CORRELATION, leaders
 from bindkit.space.kernel import Scorer, table_steps
@@ -38,7 +38,7 @@ GENOME_POWER = 0.15  # An 8-mer that is rare in the genome is better evidence.
 MIN_AGREEMENT = 0.4  # A measured experiment must correlate this well with its TF's motifs.
 POOL_CORRELATION = 0.8  # TFs this alike share their probability.
 BACKGROUND_SHARE = 0.25  # Background's prior probability.
-PEAK_BASES, CONTEXT = 150, 20
+CONTEXT = 20
 
 FORWARD = canonical_kmers(K)
 REVERSE = reverse_complements(K)[FORWARD]

@@ -74,7 +74,7 @@ def test_narrowing_only_renormalises(model, request):
 
 def test_names_are_matched_helpfully(shipped):
     assert set(shipped.info(family="homeodomain,pou")["family"]) == {"Homeodomain,POU"}
-    with pytest.raises(BindkitError, match="did you mean CTCF"):
+    with pytest.raises(BindkitError, match=r"did you mean .*CTCF"):
         shipped.info(tf="CTFC")
 
 

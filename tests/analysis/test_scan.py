@@ -38,8 +38,8 @@ def test_cores_and_strands(shipped):
 @pytest.mark.parametrize(
     "sequence", [planted(USF, 4, 20), USF, dna(300) + USF, USF + dna(300), "N" * 40 + USF + "N" * 40]
 )
-def test_sites_at_the_edges(toy, sequence):
-    site = toy.scan(sequence, tf="USF1").iloc[0]
+def test_sites_at_the_edges(shipped, sequence):
+    site = shipped.scan(sequence, tf="USF1").iloc[0]
     assert "CACGTG" in sequence[site["start"] : site["end"]]
 
 
@@ -76,10 +76,10 @@ def test_regions_give_sorted_sites_without_repeats(shipped, tmp_path, monkeypatc
 
 def test_bed_fimo_and_bigwig_tell_the_same_story(shipped, tmp_path, cli):
     bases = dna(30_000)
-    fasta, tfs = write(tmp_path / "in.fa", f">chrA\n{bases}\n>empty\nNNNN\n"), ["--tf", "GATA1,MAX"]
-    sites = shipped.scan(fasta, tf=tfs[1])
+    fasta, tfs = write(tmp_path / "in.fa", f">chrA\n{bases}\n>empty\nNNNN\n"), ["--tf", "GATA1,MAX", "--p-value", 0.001]
+    sites = shipped.scan(fasta, tf=tfs[1], p_value=0.001)
     assert cli("scan", fasta, *tfs).out == sites.iloc[:, :6].to_csv(sep="\t", header=False, index=False)
-    assert sites["score"].between(400, 1000).all()
+    assert sites["score"].between(300, 1000).all()
 
     fimo = table(cli("scan", fasta, *tfs, "--format", "fimo").out)
     assert list(fimo)[:5] == ["motif_id", "motif_alt_id", "sequence_name", "start", "stop"]
@@ -89,7 +89,7 @@ def test_bed_fimo_and_bigwig_tell_the_same_story(shipped, tmp_path, cli):
             row.matched_sequence if row.strand == "+" else revcomp(row.matched_sequence)
         )
 
-    shipped.scan(fasta, tf=tfs[1], format="bigwig", output=tmp_path / "tracks")
+    shipped.scan(fasta, tf=tfs[1], p_value=0.001, format="bigwig", output=tmp_path / "tracks")
     track, own = pybigtools.open(str(tmp_path / "tracks" / "MAX.bw")), sites[sites["name"] == "MAX"]
     assert track.chroms()["chrA"] == 30_000
     np.testing.assert_allclose(

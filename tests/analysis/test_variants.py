@@ -51,7 +51,7 @@ def test_breaking_a_site(shipped, reference, tmp_path):
 @given(st.sampled_from([0, 3, 298, 305, 29_990]), st.integers(0, 8), st.text("ACGT", max_size=70))
 def test_both_haplotypes_are_scored_as_sequences(toy, reference, start, removed, inserted):
     ref, alt = BASES[start : start + 1 + removed], BASES[start] + inserted
-    if not (removed and inserted) or (ref[1] != alt[1] and ref[-1] != alt[-1]):
+    if bool(removed) != bool(inserted) or (removed and ref[1] != alt[1] and ref[-1] != alt[-1]):
         row = toy.variants(
             pd.DataFrame({"chrom": [1], "pos": [start + 1], "ref": [ref], "alt": [alt]}), genome=reference, tf="USF1"
         )

@@ -62,7 +62,7 @@ def _misshapen(path, scratch):
         metadata = json.loads(stored.metadata()["bindkit"])
     kind, version, _ = (metadata.pop(key) for key in ("kind", "format_version", "crc32"))
     for name, tensor in tensors.items():
-        if len(tensor) > 1 and name != "tokens":
+        if len(tensor) > 1 and name not in ("tokens", "trees.roots"):
             write_model(scratch, kind, version, tensors | {name: tensor[:-1]}, metadata)
             yield scratch
 
@@ -70,11 +70,8 @@ def _misshapen(path, scratch):
 def test_no_misshapen_tensor_reaches_a_kernel(toy_file, hample_file, tmp_path):
     for loader, path in [(BindSpace.load, toy_file), (bindkit.Hample.load, hample_file)]:
         for crafted in _misshapen(path, tmp_path / "model"):
-            if loader is BindSpace.load or len(load_file(crafted)["trees.roots"]) == len(
-                load_file(path)["trees.roots"]
-            ):
-                with pytest.raises(BindkitError, match="damaged"):
-                    loader(crafted)
+            with pytest.raises(BindkitError, match="damaged"):
+                loader(crafted)
 
 
 def test_a_newer_or_another_kind_of_model(tmp_path, hample_file):

@@ -147,7 +147,7 @@ def variant_effects(
     effects = _Effects(query, genome, p_value, every_tf, seed)
     tasks = ((variants, *reader.read(variants)) for variants in batches)
     with ExitStack() as stack:
-        if stream := annotated and stack.enter_context(open_output(annotated)):
+        if stream := annotated and stack.enter_context(open_output(annotated, blocked=True)):
             vcf.write_header(stream, header)
         for variants, rows, table in query.map(effects, tasks):
             if stream:

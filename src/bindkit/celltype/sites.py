@@ -100,7 +100,7 @@ def _merge_summits(peaks: Regions) -> Regions:
     parts = [peaks.take(slice(0))]
     for chrom, rows in sorted(peaks.by_chrom().items()):
         summits = np.sort(peaks.summits[rows])
-        opens_run = np.diff(summits, prepend=-SITE_BASES) > SITE_BASES // 2
+        opens_run = np.diff(summits, prepend=summits[0] - SITE_BASES) > SITE_BASES // 2
         pieces = (summits - summits[opens_run][np.cumsum(opens_run) - 1]) // SITE_BASES
         groups = np.cumsum(opens_run | (np.diff(pieces, prepend=0) > 0)) - 1
         centres = np.rint(np.bincount(groups, summits) / np.bincount(groups)).astype(np.int64)

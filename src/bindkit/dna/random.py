@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bindkit.dna.sequences import UNKNOWN, Sequences
+from bindkit.dna.sequences import UNKNOWN, Sequences, copy_spans, offsets_of
 from bindkit.jit import compiled, inlined
 
 _MIX = np.uint64(6364136223846793005)
@@ -38,6 +38,17 @@ def random_dna(rng: np.random.Generator, count: int, length: int, gc: float, *, 
     return codes
 
 
+def with_random_flanks(sequences: Sequences, length: int, rng: np.random.Generator) -> Sequences:
+    """Those shorter than `length` are put at a random place in random DNA of that length."""
+    lengths = sequences.lengths
+    if lengths.min() >= length:
+        return sequences
+    offsets = offsets_of(np.maximum(lengths, length))
+    codes, places = random_dna(rng, 1, offsets[-1], 0.5)[0], offsets[:-1] + rng.integers(np.diff(offsets) - lengths + 1)
+    copy_spans(sequences.codes, sequences.offsets[:-1].copy(), lengths, codes, places)
+    return Sequences(codes, offsets)
+
+
 @compiled
 def _shuffle(codes: np.ndarray, offsets: np.ndarray, state: np.uint64) -> np.ndarray:
     shuffled = codes.copy()
@@ -60,13 +71,15 @@ def _shuffle(codes: np.ndarray, offsets: np.ndarray, state: np.uint64) -> np.nda
         # Wilson's algorithm picks each base's last step so that the walk cannot strand itself.
         settled = 1 << bases[-1]
         for start in range(UNKNOWN + 1):
+            if firsts[start] == ends[start]:
+                continue
             base = start
-            while firsts[start] < ends[start] and not settled >> base & 1:
+            while not settled >> base & 1:
                 state, draw = _draw(state, ends[base] - firsts[base])
                 exits[base] = firsts[base] + draw
                 base = np.int64(successors[exits[base]])
             base = start
-            while firsts[start] < ends[start] and not settled >> base & 1:
+            while not settled >> base & 1:
                 settled |= 1 << base
                 ends[base] -= 1
                 successors[exits[base]], successors[ends[base]] = (

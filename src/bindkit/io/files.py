@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 from urllib.parse import quote
 
 from isal.isal_zlib import error as IsalError
@@ -122,18 +122,26 @@ def atomic_path(path: FilePath) -> Iterator[Path]:
 
 
 @contextmanager
-def open_output(path: FilePath | None) -> Iterator[IO[bytes]]:
-    """An atomic binary stream, compressed if the name ends in `.gz`. `None` and `-` are standard output."""
+def open_output(path: FilePath | None, *, blocked: bool = False) -> Iterator[IO[bytes]]:
+    """An atomic binary stream, compressed if the name ends in `.gz`: as bgzip if `blocked`, which is slower.
+
+    `None` and `-` are standard output.
+    """
     if path is None or path in ("-", "/dev/stdout"):
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        if str(path).lower().endswith(".gz"):
+        if not str(path).lower().endswith(".gz"):
+            yield stream
+        elif blocked:
+            from pysam import BGZFile
+
+            with BGZFile(os.fspath(scratch), "wb", None) as compressed:
+                yield cast(IO[bytes], compressed)
+        else:
             with xopen(stream, "wb", format="gz", threads=0) as compressed:
                 yield compressed
-        else:
-            yield stream
 
 
 def extension(path: FilePath | None) -> str:

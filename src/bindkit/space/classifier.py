@@ -8,8 +8,9 @@ import numpy as np
 from bindkit.jit import compiled_floats
 from bindkit.space.gradients import softmax
 
+PEAK_BASES = 150  # Likelihood ratios are fitted on sites inside this much DNA.
 # The inverse ridge penalty that keeps cleanly separated scores from meaning certainty.
-_SEPARATION = 670
+_SEPARATION = 5000
 # This much of a pool's odds stays with the TFs that earned it, which keeps their order; the rest is split evenly.
 _KEPT_SHARE = np.float32(0.1)
 

@@ -27,11 +27,29 @@ def candidate_crops(
     return crops
 
 
-def second_opinion(
-    network: Network, scorer: Scorer, sequences: Sequences, scores: np.ndarray, context: int
-) -> np.ndarray:
-    crops = candidate_crops(scorer, sequences, scores, context, _CANDIDATES)
-    return np.max([network.log_odds(own) for own in crops], axis=0)
+def evidence(
+    scorer: Scorer,
+    network: Network | None,
+    sequences: Sequences,
+    sums: np.ndarray,
+    context: int,
+    rivals: np.ndarray | bool = True,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """For TFs that were trained together, the `rivals`: the table's scores, and the network's log-odds.
+
+    Training saw probes `context` long, so background, the last label, and the network are asked about
+    stretches of that length, around the leading rivals' best windows.
+    """
+    scores = sums * scorer.units.astype(np.float32)
+    if not np.any(rivals):
+        return scores, None
+    crops = candidate_crops(
+        scorer, sequences, np.where(rivals, scores[:, :-1], np.float32(-np.inf)), context, _CANDIDATES
+    )
+    if (is_long := sequences.lengths > context).any():
+        sums = np.min([scorer.best(Sequences.from_matrix(own[is_long]))[0][:, -1] for own in crops], axis=0)
+        scores[is_long, -1] = sums * scorer.units[-1]
+    return scores, np.max([network.log_odds(own) for own in crops], axis=0) if network else None
 
 
 @dataclass(frozen=True)
@@ -56,7 +74,10 @@ class Contest:
         own = model.head(head)
         self.context = model.context
         self.network = model.network if own.classifier.network_weights[labels].any() else None
-        needed = np.flatnonzero(np.isin(own.classifier.pools, own.classifier.pools[labels]) | bool(self.network))
+        needed = np.flatnonzero(
+            np.isin(own.classifier.pools, own.classifier.pools[labels])
+            | own.classifier.background_weights[labels].any()
+        )
         self.columns = np.searchsorted(needed, labels)
         self.classifier: Classifier = own.classifier.take(needed)
         self.scorer = model.scorer(np.append(needed, len(model.factors)), head, threads)
@@ -65,10 +86,9 @@ class Contest:
     def run(self, sequences: Sequences) -> Outcome:
         weights, (sequences, flipped) = self.classifier, canonical_strands(sequences)
         sums, kmers = self.scorer.best(sequences)
-        scores, opinions = sums * self.scorer.units.astype(np.float32), None
-        if self.network:  # TFs that were added later are unknown to it, and do not steer it.
-            known = np.where(weights.network_weights != 0, scores[:, :-1], np.float32(-np.inf))
-            opinions = second_opinion(self.network, self.scorer, sequences, known, self.context)
+        scores, opinions = evidence(
+            self.scorer, self.network, sequences, sums, self.context, weights.background_weights != 0
+        )
         odds, standing = weights.shared(weights.weigh(scores, opinions, sequences.lengths / self.context))
         return Outcome(
             sequences, flipped, sums[:, :-1][:, self._chosen], kmers, odds[:, self._chosen], standing[:, self._chosen]

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bindkit.dna.random import with_random_flanks
 from bindkit.errors import BindkitError
 from bindkit.io.genome import Genome
-from bindkit.space.classifier import Classifier
+from bindkit.space.classifier import PEAK_BASES, Classifier
 from bindkit.space.embedding import MAX_DIMENSION, Embedding, Vectors
 from bindkit.space.fitting import Fit
 from bindkit.space.model import Head, Model
@@ -24,11 +25,15 @@ def _side_by_side(old: Vectors, new: Vectors) -> Vectors:
 def _classifier(base: Model, added: Model, head: str, fit: Fit) -> Classifier:
     """The old training data is gone, so each new TF enters the contest with its own likelihood ratio."""
     tfs = np.arange(len(added.factors))
-    probes = fit.held_out if fit.held_out.counts.min() > 0 else fit.probes
-    scores = added.scorer(tfs, head).scores(probes.sequences)
-    sites = [scores[probes.labels == label, label] for label in tfs]
-    offset = np.log(max(added.context / base.context, 1) / base.background_odds)
-    return Classifier.one_by_one(sites, scores[probes.labels == len(tfs)], offset, tfs)
+    scorer, held_out = added.scorer(tfs, head), fit.held_out if fit.held_out.counts.min() > 0 else fit.probes
+    length = max(PEAK_BASES, added.context)
+
+    def scores(label: int, count: int) -> np.ndarray:
+        rows = fit.rng.choice(np.flatnonzero(held_out.labels == label), count)
+        return scorer.scores(with_random_flanks(held_out.sequences.take(rows), length, fit.rng))
+
+    offset = np.log(length / base.context / base.background_odds)
+    return Classifier.one_by_one([scores(label, 200)[:, label] for label in tfs], scores(len(tfs), 3000), offset, tfs)
 
 
 def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | None, threads: int | None) -> Model:

@@ -6,18 +6,19 @@ from dataclasses import asdict, replace
 import numpy as np
 
 import bindkit
+from bindkit.dna.random import with_random_flanks
 from bindkit.dna.sequences import Sequences, canonical_strands
 from bindkit.io.genome import Genome
 from bindkit.parallel import ordered_map, single_threaded_blas, slices
 from bindkit.space.background import Background
 from bindkit.space.calibration import measure_nulls
 from bindkit.space.classifier import Classifier, fit_weights
-from bindkit.space.contest import candidate_crops, second_opinion
+from bindkit.space.contest import candidate_crops, evidence
 from bindkit.space.embedding import Embedding, Vectors
 from bindkit.space.groups import leaders, table_correlations
 from bindkit.space.kernel import MAX_WINDOW, MIN_WINDOW, Scorer, table_steps
 from bindkit.space.model import Factor, Head, Model
-from bindkit.space.motifs import Motifs, aligned_motif
+from bindkit.space.motifs import Motifs, aligned_motif, refined, trimmed
 from bindkit.space.network import MAX_CONTEXT, Network, crop, train_network
 from bindkit.space.plus import ridge_heads
 from bindkit.space.probes import Probes, macro_f1
@@ -29,7 +30,7 @@ log = logging.getLogger(__name__)
 _HELD_OUT_FOLDS, _MOST_HELD_OUT = 20, 20_000
 # A call is worth making before it is the likeliest outcome, so background gets less than its share.
 _BACKGROUND_DISCOUNT = 0.4
-_ROWS_PER_TASK = 4096
+_ROWS_PER_TASK, _MOTIF_PROBES = 4096, 400
 
 
 def hold_out(probes: Probes, rng: np.random.Generator) -> tuple[Probes, Probes]:
@@ -49,9 +50,15 @@ class Fit:
             settings = replace(settings, window=int(usual))
         self.settings, self.threads, self.cosine = settings, threads, settings.similarity == "cosine"
         self.rng = np.random.default_rng(settings.seed)
+        self.context = int(
+            np.clip(np.quantile(probes.sequences.lengths, 0.5, method="higher"), settings.window, MAX_CONTEXT)
+        )
         self.probes = probes.with_background(self.rng)
+        if settings.pooling == "best":  # Or a probe's length, and so its source, would give its label away.
+            self.probes = replace(
+                self.probes, sequences=with_random_flanks(self.probes.sequences, self.context, self.rng)
+            )
         self.training, self.held_out = hold_out(self.probes, self.rng)
-        self.context = int(np.clip(np.quantile(probes.sequences.lengths, 0.9), settings.window, MAX_CONTEXT))
         self.background_odds = max(_BACKGROUND_DISCOUNT * float(self.probes.counts[-1] / probes.counts[:-1].mean()), 1)
         self.network: Network | None = None
         with single_threaded_blas():
@@ -90,9 +97,8 @@ class Fit:
 
         def work(rows: slice) -> tuple[np.ndarray, np.ndarray]:
             part = canonical_strands(sequences.take(rows))[0]
-            scores = scorer.best(part)[0] * scorer.units.astype(np.float32)
-            of_tfs = scores[:, :-1]
-            return scores, second_opinion(network, scorer, part, of_tfs, self.context) if network else 0 * of_tfs
+            scores, opinions = evidence(scorer, network, part, scorer.best(part)[0], self.context)
+            return scores, 0 * scores[:, :-1] if opinions is None else opinions
 
         scores, opinions = zip(*ordered_map(work, slices(len(sequences), _ROWS_PER_TASK), self.threads), strict=True)
         return np.vstack(scores), np.vstack(opinions)
@@ -125,6 +131,13 @@ class Fit:
         nulls = measure_nulls(scorer, background, self.training, settings.null_windows, settings.seed, self.threads)
         return Head(vectors, steps, nulls, classifier)
 
+    def _motif(self, label: int) -> np.ndarray:
+        probes = self.probes.sequences.take(np.flatnonzero(self.probes.labels == label)[: 2 * _MOTIF_PROBES])
+        best = probes.take(np.argsort(-self.scorer.best(probes)[0][:, label], kind="stable")[:_MOTIF_PROBES])
+        return trimmed(
+            refined(aligned_motif(self.scorer.column(label)), self.scorer.best_windows(best, label), margin=5)
+        )
+
     def finish(self, genome: Genome | None = None) -> Model:
         settings, probes, f1 = self.settings, self.probes, self.macro_f1(self.held_out)
         log.info("held-out F1 of the calls: %.3f; now calibrating p-values", f1)
@@ -137,8 +150,8 @@ class Fit:
                 )
                 vectors, steps, scorer = self._fold(real)
                 heads[against] = self._head(vectors, steps, self._classifier(scorer, offsets, None), background)
+            motifs = list(ordered_map(self._motif, tfs, self.threads))
             groups = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
-        motifs = ordered_map(lambda label: aligned_motif(self.scorer.column(label)), tfs, self.threads)
         families = np.reshape(list(self.learned.families.values()), (-1, settings.dimension))
         described = zip(probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, strict=False)
         return Model(
@@ -147,7 +160,7 @@ class Fit:
             heads=heads,
             family_names=list(self.learned.families),
             family_vectors=self.embedding.adopt(families),
-            motifs=Motifs.of(list(motifs)),
+            motifs=Motifs.of(motifs),
             window=settings.window,
             context=self.context,
             cosine=self.cosine,

@@ -1,13 +1,15 @@
-"""A motif for each TF, read from its table: the aligned 10-mers that score highest."""
+"""Motifs: read from a table as its aligned best 10-mers, and refined on probes."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bindkit.dna.kmers import canonical_kmers, canonical_ranks, reverse_complements, spell
 from bindkit.dna.motif import information
-from bindkit.dna.sequences import offsets_of, reverse_complement
+from bindkit.dna.sequences import Sequences, offsets_of, reverse_complement
 from bindkit.jit import compiled
+from bindkit.space.network import crop
 from bindkit.space.vocabulary import KMERS, LONG_K, K
 
 MAX_MOTIF_WIDTH = 40
@@ -64,6 +66,26 @@ def aligned_motif(table: np.ndarray) -> np.ndarray:
     # Where a word does not reach, it has no preference.
     counts += (1.01 * weights.sum() - counts.sum(axis=1, keepdims=True)) / 4
     return trimmed(counts / counts.sum(axis=1, keepdims=True))
+
+
+def refined(
+    motif: np.ndarray, probes: Sequences, margin: int, usual: np.ndarray | float = 0.25, steps: int = 8
+) -> np.ndarray:
+    """Widened by `margin` on each side, and fitted by expectation maximisation with at most one site a probe."""
+    motif, bound = np.pad(motif, [(margin, margin), (0, 0)], constant_values=0.25), 0.5
+    codes = crop(probes, probes.lengths // 2, max(probes.lengths.max() + 2 * margin + 2, len(motif)))
+    strands = np.eye(5, 4, dtype=np.float32)[np.stack([codes, reverse_complement(codes)], axis=1)].reshape(
+        2 * len(codes), -1
+    )
+    windows = sliding_window_view(strands, motif.size, axis=1)[:, ::4].reshape(-1, motif.size)
+    for _ in range(steps):
+        odds = np.exp(windows @ np.log(motif / usual).ravel().astype(np.float32)).reshape(len(codes), -1)
+        odds *= bound / odds.shape[1]
+        shares = odds / (odds.sum(axis=1, keepdims=True) + 1 - bound)
+        seen = (shares.ravel() @ windows).reshape(-1, 4) + 1.0
+        seen += (seen.sum(axis=1).max() - seen.sum(axis=1, keepdims=True)) * usual  # Past a probe's end.
+        motif, bound = seen / seen.sum(axis=1, keepdims=True), min(float(shares.sum()) / len(codes), 0.95)
+    return motif / usual / (motif / usual).sum(axis=1, keepdims=True)
 
 
 def is_palindrome(motif: np.ndarray) -> bool:

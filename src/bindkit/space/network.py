@@ -11,7 +11,6 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bindkit.dna.random import random_dna
 from bindkit.dna.sequences import UNKNOWN, Sequences
 from bindkit.jit import compiled, compiled_floats
 from bindkit.parallel import slices, thread_count
@@ -205,19 +204,13 @@ def train_network(
     steps = -(-max(seen, total) // (2 * _HALF_BATCH))
     rounds = [probes.epoch(rng) for _ in range(-(-steps * 2 * _HALF_BATCH // total))]
     order = np.concatenate(rounds)[: steps * 2 * _HALF_BATCH].reshape(steps, 2, _HALF_BATCH)
-    is_ragged = bool((crops == UNKNOWN).any())
-
-    def draw(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        batch = crops[rows]
-        if is_ragged:  # Padding would let a probe's length, and so its source, give its label away.
-            batch = np.where(batch == UNKNOWN, random_dna(rng, *batch.shape, 0.5), batch)
-        return batch, labels[rows]
-
     losses = []
     with ThreadPoolExecutor(min(thread_count(threads), 2)) as pool:
         for step, halves in enumerate(track(order, "Second stage"), 1):
             work = partial(_gradients, weights, _tables(weights["filters"]), log_priors)
-            (first_loss, first), (second_loss, second) = pool.map(work, [draw(rows) for rows in halves])
+            (first_loss, first), (second_loss, second) = pool.map(
+                work, [(crops[rows], labels[rows]) for rows in halves]
+            )
             losses.append((first_loss + second_loss) / halves.size)
             rate = _RATE * min(step / (0.1 * steps), (steps - step + 1) / (0.9 * steps))
             for name, value in weights.items():
@@ -226,9 +219,7 @@ def train_network(
     log.info("second stage: %d steps, training loss %.4f", steps, np.mean(losses[-50:]))
 
     tables, sample = _tables(weights["filters"]), order.ravel()[:20_000]
-    responses = np.vstack(
-        [_convolve(tables, _triplets(draw(sample[part])[0]))[0] for part in slices(len(sample), 4096)]
-    )
+    responses = np.vstack([_convolve(tables, _triplets(crops[sample[part]]))[0] for part in slices(len(sample), 4096)])
     weights["gains"] /= np.sqrt(responses.var(axis=0) + np.float32(1e-6))
     weights["shifts"] -= responses.mean(axis=0) * weights["gains"]
     return Network(**weights)
