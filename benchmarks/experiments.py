@@ -307,7 +307,12 @@ def hample_new_cells():
 
 @experiment
 def hample_ablations():
-    return hample("hample_ablations", ABLATED_TF, "rivals,inputs,features,order,sharing,attention,additions", epochs=5)
+    return hample("hample_ablations", ABLATED_TF, "rivals,inputs,features,order,sharing,attention", epochs=5)
+
+
+@experiment
+def hample_additions():
+    return hample("hample_additions", ABLATED_TF, "additions")
 
 
 @experiment

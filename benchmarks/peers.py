@@ -48,10 +48,7 @@ def lightmotif(motifs: dict[str, np.ndarray], path: str, stream) -> None:
         )
         matrix = counts.normalize().log_odds()
         cut = matrix.score(P_VALUE)
-        matrices += [
-            (name, len(motif), "+", matrix, cut),
-            (name, len(motif), "-", matrix.reverse_complement(), cut),
-        ]
+        matrices += [(name, len(motif), "+", matrix, cut), (name, len(motif), "-", matrix.reverse_complement(), cut)]
     for chrom, bases in records(path):
         for first in range(0, len(bases), 1 << 20):  # In pieces that stay in cache, which is its fastest.
             striped = lightmotif.stripe(bases[first : first + (1 << 20) + 30])

@@ -28,14 +28,7 @@ def motif_file(count: int) -> Path:
 
 
 def peer_command(peer: str, tfs: int, genome: Path) -> list[object]:
-    return [
-        sys.executable,
-        Path(__file__).with_name("peers.py"),
-        peer,
-        motif_file(tfs),
-        genome,
-        SCRATCH / "sites.bed",
-    ]
+    return [sys.executable, Path(__file__).with_name("peers.py"), peer, motif_file(tfs), genome, SCRATCH / "sites.bed"]
 
 
 if __name__ == "__main__":

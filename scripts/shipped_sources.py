@@ -92,13 +92,7 @@ def _experiments(data: Path) -> Iterator[tuple[str, str, Sequences, bool]]:
             for path in sorted(folder.iterdir())
         ]
         experiments.append(
-            Experiment(
-                f"{'Yang 2017' if len(files) == 1 else 'Jolma 2013'} HT-SELEX",
-                folder.name,
-                "selex",
-                "",
-                files,
-            )
+            Experiment(f"{'Yang 2017' if len(files) == 1 else 'Jolma 2013'} HT-SELEX", folder.name, "selex", "", files)
         )
     for array in pd.read_csv(data / "pbm" / "arrays.tsv", sep="\t").itertuples():
         if "_ME." not in array.path:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import partial
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -41,10 +40,7 @@ def in_order(submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int) -
 
 
 def ordered_map(
-    work: Callable[[Task], Result],
-    tasks: Iterable[Task],
-    threads: int | None = None,
-    scheduler: str | None = None,
+    work: Callable[[Task], Result], tasks: Iterable[Task], threads: int | None = None, scheduler: str | None = None
 ) -> Iterator[Result]:
     """`map` on threads, or on the Dask cluster at the address `scheduler`."""
     if scheduler is not None:
@@ -57,7 +53,7 @@ def ordered_map(
         yield from map(work, tasks)
     else:
         with ThreadPoolExecutor(threads) as pool:
-            yield from in_order(partial(pool.submit, work), tasks, threads + 1)
+            yield from in_order(lambda task: pool.submit(work, task), tasks, threads + 1)
 
 
 def slices(total: int, size: int) -> list[slice]:

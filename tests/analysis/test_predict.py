@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 from make_example import SITES
@@ -67,9 +66,16 @@ def test_runners_up_sum_to_one(toy):
 def test_narrowing_only_renormalises(model, request):
     space = request.getfixturevalue(model)
     whole, narrow = (space.predict(dna(120), top=999, tf=tf).set_index("tf") for tf in (None, "usf1,ctcf"))
-    expected = whole["probability"][narrow.index]
-    np.testing.assert_allclose(narrow["probability"], expected / expected.sum(), rtol=2e-3)
+    before, after = (own["probability"]["USF1"] / own["probability"]["CTCF"] for own in (whole, narrow))
+    assert (after, narrow["probability"].sum()) == pytest.approx((before, 1), rel=2e-3)
     assert narrow["score"][["USF1", "CTCF"]].equals(whole["score"][["USF1", "CTCF"]])
+
+
+@pytest.mark.parametrize("tf", ["USF1", "CTCF"])
+def test_one_named_tf_is_called_when_it_is_likelier_than_background(tf, shipped):
+    calls = shipped.predict([planted(SITES[tf] * (seed % 2), seed=seed) for seed in range(400)], tf=tf)
+    assert calls["probability"].min() >= 0.499
+    assert (calls["tf"][1::2] == tf).mean() > 0.95 > 0.05 > (calls["tf"][::2] == tf).mean()
 
 
 def test_names_are_matched_helpfully(shipped):

@@ -10,6 +10,7 @@ from toy import USF, dna, planted, write
 
 import bindkit
 from bindkit import BindkitError, Genome
+from bindkit.io.inputs import read_batches
 
 BASES = planted(USF, 300, 30_000)  # CACGTG is at 303-309, or POS 304-309.
 HEADER = "##fileformat=VCFv4.2\n##contig=<ID=1>\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
@@ -119,9 +120,16 @@ def test_mutagenesis_finds_the_site(toy, tmp_path):
     assert "<svg" in (tmp_path / "figure.svg").read_text()
 
 
-def test_real_ctcf_alleles(shipped, real_data):
+def test_real_ctcf_alleles(shipped, real_data, tmp_path):
     bound, unbound = (
-        shipped.score(real_data / "variants" / f"CTCF_{kind}_alleles.fa.gz", tf="CTCF")["CTCF"]
+        next(read_batches(real_data / "variants" / f"CTCF_{kind}_alleles.fa.gz")).sequences.strings()
         for kind in ("binding", "nonbinding")
     )
-    assert (np.sign(bound - unbound).mean() + 1) / 2 >= (211 + 159 / 2) / 396  # JASPAR's motif.
+    genome = write(tmp_path / "genome", "".join(f">{index}\n{bases}\n" for index, bases in enumerate(bound)))
+    changes = [
+        (index, 50, ours[49], theirs[49]) for index, (ours, theirs) in enumerate(zip(bound, unbound, strict=True))
+    ]
+    deltas = shipped.variants(pd.DataFrame(changes, columns=["chrom", "pos", "ref", "alt"]), genome=genome, tf="CTCF")[
+        "delta"
+    ]
+    assert (1 - np.sign(deltas).mean()) / 2 >= (211 + 159 / 2) / 396  # JASPAR's motif.

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from toy import USF, dna, table, write
@@ -53,14 +54,15 @@ def test_a_kill_leaves_the_earlier_file(kill, tmp_path):
         write(tmp_path / "out.bed", "earlier"),
         [*BINDKIT, "scan", "-", "--tf", "MAX", "-o", tmp_path / "out.bed"],
     )
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Background jobs start deaf to them.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed_interrupts) as job:
         job.stdin.write(f">a\n{dna(100) * 200_000}\n".encode())
         deadline = time.monotonic() + 60
         while not list(tmp_path.glob(".*partial")) and time.monotonic() < deadline:
             time.sleep(0.02)
         job.send_signal(kill)
-        assert job.wait() != 0
-        assert b"Traceback" not in job.stderr.read()
+        assert b"Traceback" not in job.communicate(timeout=60)[1]
+        assert job.returncode != 0
     assert earlier.read_text() == "earlier"
     assert len(list(tmp_path.iterdir())) == 1 + (kill == signal.SIGKILL)
 
@@ -77,7 +79,7 @@ def test_a_full_disk_leaves_the_earlier_file(name, tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000)),
     )
     assert (done.returncode != 0, earlier.read_text(), len(list(tmp_path.iterdir()))) == (True, "earlier", 2)
-    assert b"Traceback" not in done.stderr
+    assert (done.stderr.startswith(b"bindkit: error"), done.stderr.count(b"\n")) == (True, 1)
 
 
 @pytest.mark.parametrize("kind", ["line", "model"])

@@ -18,7 +18,8 @@ def test_shapes_match_dnashaper(real_data):
         codes = Sequences.from_strings(line.split()[1] for line in lines).codes.reshape(-1, 101)
     ours = [*np.moveaxis(base_shapes(codes, table)[..., :2], 2, 0), *np.moveaxis(step_shapes(codes, table), 2, 0)]
     for name, values in zip(["MGW", "ProT", "Roll", "HelT"], ours, strict=True):
-        np.testing.assert_allclose(np.nan_to_num(values), pd.read_csv(folder / f"Test_{name}.csv.gz"), atol=0.0051)
+        expected = pd.read_csv(folder / f"Test_{name}.csv.gz").dropna(axis=1)  # Steps leave the last column empty.
+        np.testing.assert_allclose(np.nan_to_num(values), expected, atol=0.0051)
 
 
 def test_the_other_strand_has_the_mirrored_shape(shape_table):

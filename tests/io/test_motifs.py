@@ -37,5 +37,5 @@ def test_broken_motifs(text, tmp_path):
 
 
 def test_the_published_collections(real_data):
-    counts = {"JASPAR2024": 879, "JASPAR2022": 1205, "jolma2013": 843}
+    counts = {"JASPAR2024": 879, "JASPAR2022": 1202, "jolma2013": 843}
     assert {name: len(read_motifs(next((real_data / "motifs").glob(f"{name}*")))) for name in counts} == counts

@@ -15,9 +15,7 @@ TRUTH = np.repeat(list(SITES), 20)
 
 
 @pytest.mark.parametrize(
-    "changes",
-    [{"recipe": "paper", "epochs": 8}, {"negatives": 2, "dropout": 0.1, "second_stage": False}],
-    ids=str,
+    "changes", [{"recipe": "paper", "epochs": 8}, {"negatives": 2, "dropout": 0.1, "second_stage": False}], ids=str
 )
 def test_recipes_learn_the_sites(changes, example):
     space = BindSpace.fit(example / "probes.tsv", **QUICK | changes)

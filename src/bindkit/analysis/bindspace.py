@@ -86,13 +86,7 @@ class BindSpace:
         return self._model.provenance
 
     def _query(
-        self,
-        tf: Names,
-        family: Names,
-        head: str,
-        null: str,
-        threads: int | None,
-        scheduler: str | None = None,
+        self, tf: Names, family: Names, head: str, null: str, threads: int | None, scheduler: str | None = None
     ) -> Query:
         """The last query is kept, so that a loop of small calls folds its table only once."""
         labels = self._model.select(tf, family)
@@ -259,11 +253,7 @@ class BindSpace:
         if tf is None and family is None:
             leaders = deliver(predict(query, [batches[0].take(slice(1))], 2), None)["tf"]
             query = self._query(
-                [name for name in leaders if name in self.tfs][:1] or self.tfs[0],
-                None,
-                head,
-                "matched",
-                threads,
+                [name for name in leaders if name in self.tfs][:1] or self.tfs[0], None, head, "matched", threads
             )
         return deliver(mutagenesis(query, batches), None)
 

@@ -79,11 +79,7 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def enrich(
-    query: Query,
-    batches: Iterable[Batch],
-    background: Iterable[Batch] | None,
-    matched_in: Genome | None,
-    seed: int,
+    query: Query, batches: Iterable[Batch], background: Iterable[Batch] | None, matched_in: Genome | None, seed: int
 ) -> pd.DataFrame:
     def tally(sequences: Sequences) -> Tally:
         return Tally.of(query.significance(sequences))
@@ -104,11 +100,7 @@ def enrich(
 
 
 def _against_drawn(
-    tally: Callable[[Sequences], Tally],
-    batches: Iterable[Batch],
-    draw: Controls,
-    seed: int,
-    query: Query,
+    tally: Callable[[Sequences], Tally], batches: Iterable[Batch], draw: Controls, seed: int, query: Query
 ) -> tuple[Tally, Tally]:
     stream = iter(batches)
     first = list(islice(stream, 2))

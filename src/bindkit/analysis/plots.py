@@ -41,10 +41,7 @@ def plot_mutagenesis(table: pd.DataFrame, path: FilePath | None = None) -> Figur
     width = min(2.5 + 0.13 * panels["position"].nunique().max(), 18)
     figure, axes = new_figure(width, 2.6 * panels.ngroups, 2 * panels.ngroups)
     for ((name, tf), own), above, below in zip(panels, axes[::2], axes[1::2], strict=True):
-        first, (refs, alts) = (
-            own["position"].min(),
-            (own[allele].map("ACGT".index) for allele in ("ref", "alt")),
-        )
+        first, (refs, alts) = (own["position"].min(), (own[allele].map("ACGT".index) for allele in ("ref", "alt")))
         deltas, worth = np.zeros((2, own["position"].max() - first + 1, 4))
         deltas[own["position"] - first, alts] = own["delta"].fillna(0)
         worth[own["position"] - first, refs] = -deltas.sum(axis=1)[own["position"] - first] / 3

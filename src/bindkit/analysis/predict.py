@@ -32,8 +32,7 @@ class _Predictor:
         self.finder = CoreFinder(query.model.motifs, query.labels, query.model.window)
         # A TF of unknown family is a family of one.
         kin = np.unique(
-            [family or f"\0{tf}" for tf, family in zip(query.tfs, query.families, strict=True)],
-            return_inverse=True,
+            [family or f"\0{tf}" for tf, family in zip(query.tfs, query.families, strict=True)], return_inverse=True
         )[1]
         self.is_kin = kin[:, None] == kin
 
@@ -71,10 +70,7 @@ class _Predictor:
         for rank in range(self.top):
             is_background = background_rank == rank
             tfs = order[rows, np.where(is_background, 0, rank - (background_rank < rank))]
-            columns = {
-                "name": pa.array(batch.names, pa.string()),
-                **self._rank(batch, outcome, tfs, is_background),
-            }
+            columns = {"name": pa.array(batch.names, pa.string()), **self._rank(batch, outcome, tfs, is_background)}
             strand = columns.pop("strand")
             if batch.regions:
                 chroms = pa.array(batch.regions.chroms, pa.string())

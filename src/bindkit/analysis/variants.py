@@ -44,10 +44,7 @@ class _ChangeNull:
 
     def _sorted_sizes(self, kind: int) -> np.ndarray:
         """Each TF's absolute changes, shape (TFs, changes)."""
-        rng, reach = (
-            np.random.default_rng([self.seed, kind]),
-            np.full(_RANDOM_CHANGES, self.scorer.window - 1),
-        )
+        rng, reach = (np.random.default_rng([self.seed, kind]), np.full(_RANDOM_CHANGES, self.scorer.window - 1))
         removed, inserted = _CLASS_SIZES[list(divmod(kind, len(_CLASS_SIZES)))]
         starts = rng.integers(reach, len(self.codes) - reach - _CLASS_SIZES[-1])
         alleles = self.codes[rng.permutation(starts)[:, None] + np.arange(inserted)]
@@ -156,7 +153,5 @@ def variant_effects(
     reader.check.warn()
     if reader.mismatched:
         log.warning(
-            "%s: REF differs from the genome in %d alleles, which have no result",
-            reader.source,
-            reader.mismatched,
+            "%s: REF differs from the genome in %d alleles, which have no result", reader.source, reader.mismatched
         )

@@ -16,10 +16,7 @@ def _words(kmers: np.ndarray, k: int) -> list[str]:
 
 
 def named_vectors(model: Model, kind: str) -> pd.DataFrame:
-    kind, embedding = (
-        match_name(kind, ["tf", "family", "kmer", "token"], "kind of embedding"),
-        model.embedding,
-    )
+    kind, embedding = (match_name(kind, ["tf", "family", "kmer", "token"], "kind of embedding"), model.embedding)
     long_words = _words(embedding.long_kmers, LONG_K)
     if kind == "tf":
         return pd.DataFrame(embedding.real(model.heads["label"].vectors), [*model.tfs, BACKGROUND])

@@ -107,7 +107,7 @@ def keep_complex(outcome: Outcome, probes: Sequences) -> np.ndarray:
     return is_complex
 
 
-def kmer_word(kmer: int) -> str:
+def kmer_word(kmer: int | np.integer) -> str:
     return decode(spell(canonical_kmers(K)[kmer], K))
 
 

@@ -36,10 +36,7 @@ def read_array(path: FilePath) -> tuple[Sequences, np.ndarray]:
     if not named and len(tables[0].titles) > 1 and any(tables[0].titles):
         raise input_error(path, f"which of {', '.join(tables[0].titles)} is the intensity? Name it `intensity`")
     intensities = np.concatenate([table.values[:, named[0] if named else 0] for table in tables])
-    sequences, is_measured = (
-        Sequences.concatenate([table.sequences for table in tables]),
-        np.isfinite(intensities),
-    )
+    sequences, is_measured = (Sequences.concatenate([table.sequences for table in tables]), np.isfinite(intensities))
     if is_measured.sum() < _MIN_PROBES:
         raise input_error(path, f"an array needs at least {_MIN_PROBES} probes with an intensity")
     return without_primers(sequences.take(is_measured)), intensities[is_measured]

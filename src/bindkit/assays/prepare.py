@@ -126,10 +126,7 @@ def prepare(
     `output` receives the probe table, and the folder `report` the QC report.
     """
     names = Names({factor.name: factor.family for factor in load_model().factors}, keep_case)
-    experiments, is_paper = (
-        read_sheet(sheet, names),
-        match_name(preset, ["scaled", "paper"], "preset") == "paper",
-    )
+    experiments, is_paper = (read_sheet(sheet, names), match_name(preset, ["scaled", "paper"], "preset") == "paper")
     check_output(output, sheet, genome, *open_regions, *(path for own in experiments for path, _ in own.files))
     if probes < 1:
         raise BindkitError(f"probes must be 1 or more, not {probes}")
@@ -168,12 +165,7 @@ def prepare(
     if table is None:
         raise BindkitError(f"every experiment failed a rule: {'; '.join(failed[:5])}")
     if failed:
-        log.warning(
-            "dropped %d of %d experiments: %s",
-            len(outcomes) - len(kept),
-            len(outcomes),
-            "; ".join(failed[:5]),
-        )
+        log.warning("dropped %d of %d experiments: %s", len(outcomes) - len(kept), len(outcomes), "; ".join(failed[:5]))
     if output is not None:
         write_frame(table, output)
     return Prepared(table, qc)

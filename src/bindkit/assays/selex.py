@@ -62,11 +62,7 @@ class _Library:
             first = self.rng.binomial(reads.counts.astype(np.int64), 0.5)
             cycle.halves += count_kmers(sequences, first), count_kmers(sequences, reads.counts - first)
         if reads.cycle < self.early_cycle:
-            self.early_cycle, self.early_words, self.early_reads = (
-                reads.cycle,
-                np.zeros(4 ** (MARKOV_ORDER + 1)),
-                [],
-            )
+            self.early_cycle, self.early_words, self.early_reads = (reads.cycle, np.zeros(4 ** (MARKOV_ORDER + 1)), [])
         if reads.cycle == self.early_cycle:
             self.early_words += count_words(sequences, MARKOV_ORDER + 1, reads.counts)
             if sum(map(len, self.early_reads)) < _MOST_NEGATIVES:
@@ -118,13 +114,7 @@ def _frequency_limit(cycle: _Cycle, paper: bool) -> float:
 
 
 def _pick_probes(
-    outcome: Outcome,
-    cycle: _Cycle,
-    words: WordCounter,
-    markov: Markov,
-    evidence: np.ndarray,
-    count: int,
-    paper: bool,
+    outcome: Outcome, cycle: _Cycle, words: WordCounter, markov: Markov, evidence: np.ndarray, count: int, paper: bool
 ) -> None:
     distinct, frequencies = words.distinct()
     limit = _frequency_limit(cycle, paper)
@@ -168,10 +158,7 @@ def process_selex(experiment: Experiment, count: int, paper: bool, rng: np.rando
     if len(library.cycles) > 1:
         markov, against = Markov(library.early_words), f"a fifth-order model of cycle {library.early_cycle}"
     else:  # A high order would learn the site itself.
-        markov, against = (
-            Markov(library.early_words.reshape(16, -1).sum(axis=1)),
-            "the cycle's own dinucleotides",
-        )
+        markov, against = (Markov(library.early_words.reshape(16, -1).sum(axis=1)), "the cycle's own dinucleotides")
     outcome.note("background", library.cycles[library.early_cycle].reads, f"reads behind {against}")
     shares = markov.kmer_shares()
     for number, own in sorted(library.cycles.items()):

@@ -148,7 +148,7 @@ class Features:
 
     @property
     def is_scorable(self) -> np.ndarray:
-        return (self.codes < UNKNOWN).any(axis=1)
+        return self.codes.min(axis=1) < UNKNOWN
 
     def of_references(self) -> "Features":
         return replace(self, cells=self.references, marks=self.marks and self.marks.view(range(self.references)))

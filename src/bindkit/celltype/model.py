@@ -101,5 +101,5 @@ def load_model(path: FilePath) -> Model:
         for member, network in enumerate(networks):
             network.load_state_dict(under(f"networks.{member}", tensors), assign=True)
         facts = {name: metadata[name] for name in ("tf", "cells", "marks", "prevalence", "provenance")}
-        arrays = {name: tensors[name] for name in ("scaling", "calibration")}
-        return Model(settings=settings, encoding=encoding, networks=networks, trees=trees, **facts, **arrays)
+        facts |= {name: tensors[name] for name in ("scaling", "calibration")}
+        return Model(settings=settings, encoding=encoding, networks=networks, trees=trees, **facts)

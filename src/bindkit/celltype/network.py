@@ -1,7 +1,7 @@
 """The HAMPLE network: projections, experts, gates and towers (equations 3-12)."""
 
 from dataclasses import dataclass, fields
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -95,6 +95,11 @@ class Network(nn.Module):
         if sizes.cell_summaries:
             self.cell_summary = nn.Linear(sizes.cell_summaries, settings.hidden)
 
+    @property
+    def banks(self) -> list[Experts]:
+        """The experts of each input kind."""
+        return cast(list[Experts], list(self.experts.values()))
+
     def source_names(self, with_own: bool = True) -> list[tuple[str, str]]:
         roles = ["shared"] * self.shared + ["own"] * (with_own and self.has_own)
         return [(kind, role) for kind in self.kinds for role in roles]
@@ -136,11 +141,7 @@ class Network(nn.Module):
         return logits.softmax(2).permute(2, 0, 1)
 
     def _stacked(self, by_kind: list[Tensor], cells: int) -> Tensor:
-        sources = [
-            own
-            for experts, values in zip(self.experts.values(), by_kind, strict=True)
-            for own in experts.sources(values)
-        ]
+        sources = [own for experts, values in zip(self.banks, by_kind, strict=True) for own in experts.sources(values)]
         return torch.stack([own.expand(cells, *own.shape[1:]) for own in sources])
 
     def _mix(self, flat_maps: list[Tensor], maps: list[Tensor], weights: Tensor) -> Tensor:
@@ -148,9 +149,7 @@ class Network(nn.Module):
         cells, count = weights.shape[1], len(weights) // len(maps)
         with torch.no_grad():
             sources = [
-                own
-                for experts, values in zip(self.experts.values(), maps, strict=True)
-                for own in experts.sources(values)[:count]
+                own for experts, values in zip(self.banks, maps, strict=True) for own in experts.sources(values)[:count]
             ]
             mixed = maps[0].new_empty(cells, *sources[0].shape[1:])
             torch.mul(sources[0], weights[0, :, :, None], out=mixed)
@@ -159,7 +158,7 @@ class Network(nn.Module):
         if not torch.is_grad_enabled():
             return mixed.amax(2)
         places, entries = peak_positions(mixed)[1], []
-        for experts, flat, own in zip(self.experts.values(), flat_maps, maps, strict=True):
+        for experts, flat, own in zip(self.banks, flat_maps, maps, strict=True):
             groups, sites, length, width = own.shape
             origins = torch.arange(0, flat.numel(), length * width, device=flat.device).view(groups, sites, 1)
             origins = origins + torch.arange(width, device=flat.device)
@@ -168,7 +167,7 @@ class Network(nn.Module):
         return (torch.cat(entries) * weights).sum(0)
 
     def _pool(self, latents: list[Tensor], weights: list[Tensor], gates: list[Tensor], slots: Tensor) -> list[Pooled]:
-        patches = [experts.patches(latent) for experts, latent in zip(self.experts.values(), latents, strict=True)]
+        patches = [experts.patches(latent) for experts, latent in zip(self.banks, latents, strict=True)]
         flat_maps, means, peaks = map(list, zip(*map(respond, patches, weights), strict=True))
         maps = [flat.view(*own.shape[:3], -1) for flat, own in zip(flat_maps, patches, strict=True)]
         cells = slots.shape[1]
@@ -191,9 +190,7 @@ class Network(nn.Module):
 
     def pooled(self, inputs: Inputs, heads: list[Heads]) -> list[Pooled]:
         latents, cells, with_own = self.latents(inputs), inputs.marks.shape[1], self.cells in heads
-        weights = [
-            experts.weights(len(own), with_own) for experts, own in zip(self.experts.values(), latents, strict=True)
-        ]
+        weights = [experts.weights(len(own), with_own) for experts, own in zip(self.banks, latents, strict=True)]
         gates, slots = [self._gates(latents, cells, own) for own in heads], self._slots(cells, with_own)
         # A CPU is bound by memory traffic, so it takes a few sites at a time; a GPU by launches, so it takes all.
         cached = _CACHED_CHANNELS * (2 if torch.is_grad_enabled() else 1) // self.settings.channels

@@ -46,7 +46,7 @@ def index_kmers(codes: np.ndarray, offsets: np.ndarray, k: int, lookup: np.ndarr
     for index in range(len(offsets) - 1):
         bases = codes[offsets[index] : offsets[index + 1]]
         found = indices[offsets[index] : offsets[index + 1]]
-        kmer = known = 0
+        kmer, known = np.int64(0), 0
         for position in range(len(bases) - 1, -1, -1):
             base = np.int64(bases[np.uint64(position)])
             kmer = kmer >> 2 | (base & 3) << 2 * (k - 1)

@@ -25,7 +25,7 @@ def _fill(codes: np.ndarray, strong: int, out_of: int, exact: bool, state: np.ui
         strong_left, left = strong, out_of
         for position in range(len(row)):
             state, draw = _draw(state, 2 * left)
-            is_strong = np.int64(draw >> 1 < strong_left)
+            is_strong = int(draw >> 1 < strong_left)
             row[position] = 3 * (draw & 1) ^ is_strong  # A or T, made C or G.
             strong_left, left = strong_left - exact * is_strong, left - exact
 
@@ -82,10 +82,7 @@ def _shuffle(codes: np.ndarray, offsets: np.ndarray, state: np.uint64) -> np.nda
             while not settled >> base & 1:
                 settled |= 1 << base
                 ends[base] -= 1
-                successors[exits[base]], successors[ends[base]] = (
-                    successors[ends[base]],
-                    successors[exits[base]],
-                )
+                successors[exits[base]], successors[ends[base]] = (successors[ends[base]], successors[exits[base]])
                 base = np.int64(successors[ends[base]])
         for position in range(1, len(bases)):
             base = np.int64(bases[position - 1])

@@ -183,7 +183,7 @@ def evaluate(
     if not bench.results.values:
         raise BindkitError("there is nothing to judge; give probes, --test or --sheet for TFs that every method knows")
     results = bench.results.table()
-    evaluation = Evaluation(results, summarise(results), pd.DataFrame(bench.results.calls))
+    evaluation = Evaluation(results, summarise(results), bench.results.confusions())
     if output is not None:
         _write_report(evaluation, output)
     return evaluation
@@ -195,7 +195,7 @@ def report_task(report: Report, task: str, results: pd.DataFrame, summary: pd.Da
     report.figure(
         name, comparison_figure(results[results["task"] == task], own), "Blue: the mean and its 95% interval."
     )
-    caption = "`lead` is how far the first row is ahead; `p_value` is a Wilcoxon signed-rank test of that."
+    caption = "The lead is how far the first method is ahead of this one; its p-value is a Wilcoxon signed-rank test."
     report.table(name, own.drop(columns="task"), caption)
 
 
@@ -210,8 +210,8 @@ def _write_report(evaluation: Evaluation, folder: FilePath) -> None:
         for task in dict.fromkeys(evaluation.summary["task"]):
             report.section(task[0].upper() + task[1:], _TASKS[task])
             report_task(report, task, evaluation.results, evaluation.summary)
-            calls = evaluation.details[evaluation.details["task"] == task] if len(evaluation.details) else []
-            sizes = calls.groupby("panel")["true"].nunique() if len(calls) else pd.Series(dtype=int)
+            calls = evaluation.details[evaluation.details["task"] == task]
+            sizes = calls.groupby("panel")["true"].nunique()
             for panel in sizes[sizes > 1].nlargest(_MOST_PANELS).index:
                 figure = confusion_figure(calls[calls["panel"] == panel])
                 report.figure(

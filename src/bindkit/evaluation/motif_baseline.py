@@ -34,9 +34,9 @@ def _best_hits(codes: np.ndarray, offsets: np.ndarray, weights: np.ndarray, widt
 
 def _significances(weights: np.ndarray) -> np.ndarray:
     """-ln P(score >= s) for each s from the motif's lowest score up, by convolving its columns."""
-    chances = np.ones(1)
+    chances: np.ndarray = np.ones(1)
     for column in weights - weights.min(axis=1, keepdims=True):
-        chances = sum(np.pad(chances, (step, column.max() - step)) for step in column) / 4
+        chances = np.mean([np.pad(chances, (step, column.max() - step)) for step in column], axis=0)
     return -np.log(np.cumsum(chances[::-1])[::-1].clip(1e-300, 1))
 
 

@@ -53,7 +53,8 @@ def _gates_and_attention(model: Model, features: Features) -> tuple[pd.DataFrame
 def _kernel_motifs(model: Model, features: Features, kind: str, chosen: pd.DataFrame) -> list[np.ndarray]:
     """For each chosen kernel, the bases under its best position in the sites that excite it most."""
     network, rows = model.networks[0], np.arange(len(features.codes))
-    experts, index = network.experts[kind], network.kinds.index(kind)
+    index = network.kinds.index(kind)
+    experts = network.banks[index]
     peaks = []
     for part in slices(len(rows), _BATCH):
         patches = experts.patches(network.latents(features.batch(rows[part]))[index])
@@ -90,7 +91,7 @@ def _profiles(model: Model, features: Features) -> pd.DataFrame:
             if features.marks and features.marks.present[cell, index]:
                 signals[mark] = 100 * positions, marks[:, cell, index]
         for signal, (offsets, values) in signals.items():
-            means = np.ma.average(np.ma.masked_invalid(values), axis=0, weights=weights[:, cell]).filled(np.nan)
+            means = np.ma.filled(np.ma.average(np.ma.masked_invalid(values), 0, weights[:, cell]), np.nan)
             parts.append(pd.DataFrame({"signal": signal, "cell": name, "offset": offsets, "mean": means}))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, cast
 from urllib.parse import quote
 
-from isal.isal_zlib import error as IsalError
+from isal import isal_zlib
 from xopen import xopen
 
 from bindkit.errors import BindkitError, input_error
@@ -57,7 +57,7 @@ def _read_chunks(path: FilePath) -> Iterator[bytes]:
         with _open_raw(path) as raw, xopen(raw, "rb", threads=0) as stream:
             while chunk := stream.read(BLOCK_BYTES):
                 yield chunk
-    except (EOFError, OSError, zlib.error, IsalError) as error:
+    except (EOFError, OSError, zlib.error, isal_zlib.error) as error:  # type: ignore[misc]
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error}); get it again"
         raise input_error(path, cause) from error
 

@@ -1,11 +1,12 @@
 """A stream of matrix rows to a table, AnnData or Matrix Market, without holding the matrix."""
 
+import io
 import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -67,6 +68,28 @@ def _as_table(part: MatrixRows, titles: list[str]) -> pa.Table:
     return pa.table([pa.array(part.names, pa.string()), *np.ascontiguousarray(part.values.T)], ["name", *titles])
 
 
+class _Hdf5Target(io.FileIO):
+    """HDF5 crashes after a failed write, so a full disk is kept from it and raised by `check`."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.failure = error
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.failure else super().truncate(size)
+
+    def check(self) -> None:
+        if self.failure:
+            raise self.failure
+
+
 def _write_anndata(parts: Iterable[MatrixRows], columns: dict[str, list[str]], path: FilePath) -> None:
     require("anndata", "anndata", "writing .h5ad")
     import h5py
@@ -80,7 +103,7 @@ def _write_anndata(parts: Iterable[MatrixRows], columns: dict[str, list[str]], p
 
     (_, titles), *facts = columns.items()
     names, regions = [], []
-    with atomic_path(path) as scratch, h5py.File(scratch, "w") as store:
+    with atomic_path(path) as scratch, _Hdf5Target(scratch, "w+") as target, h5py.File(target, "w") as store:
         store.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         matrix = store.create_dataset(
             "X", (0, len(titles)), "f4", maxshape=(None, len(titles)), chunks=(256, len(titles))
@@ -91,12 +114,15 @@ def _write_anndata(parts: Iterable[MatrixRows], columns: dict[str, list[str]], p
             regions += [part.regions] if part.regions else []
             matrix.resize(len(names), axis=0)
             matrix[-len(part.names) :] = part.values
+            target.check()
         places = Regions.concatenate(regions) if regions else None
         coordinates: dict[str, object] = (
             {"chrom": places.chroms, "start": places.starts, "end": places.ends} if places else {}
         )
         write_elem(store, "obs", described(names, coordinates))
         write_elem(store, "var", described(titles, dict(facts)))
+        store.close()
+        target.check()
 
 
 def _write_matrix_market(parts: Iterable[MatrixRows], titles: list[str], path: FilePath, threads: int | None) -> None:

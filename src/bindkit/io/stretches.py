@@ -48,9 +48,7 @@ def _region_pieces(opened: OpenInput, genome: Genome, width: int | None, size: i
     parts = regions.take(np.repeat(np.arange(len(regions)), counts))
     places = np.arange(len(parts)) - np.repeat(np.cumsum(counts) - counts, counts)
     parts = replace(
-        parts,
-        starts=parts.starts + places * size,
-        ends=np.minimum(parts.ends, parts.starts + (places + 1) * size),
+        parts, starts=parts.starts + places * size, ends=np.minimum(parts.ends, parts.starts + (places + 1) * size)
     )
     # Every part but a region's last is `size` long, so a continuation always opens a new group.
     for rows in cut_rows(parts.ends - parts.starts, size, len(parts) + 1):
@@ -80,10 +78,7 @@ def _with_margins(pieces: Iterable[_Piece], margin: int) -> Iterator[Stretch]:
             goes_on = int(records.continued)
             names, origins = held.names + names[goes_on:], np.append(held.origins, origins[goes_on:])
             offsets = np.append(0, sequences.offsets[goes_on:] + len(held.sequences.codes))
-            sequences, start = (
-                Sequences(np.append(held.sequences.codes, sequences.codes), offsets),
-                held.own.start,
-            )
+            sequences, start = (Sequences(np.append(held.sequences.codes, sequences.codes), offsets), held.own.start)
         last, total = int(sequences.offsets[-2]), len(sequences.codes)
         end = max(total - margin, last, start)
         yield Stretch(names, origins, sequences, range(start, end))

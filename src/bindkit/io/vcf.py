@@ -43,7 +43,7 @@ def _split(line: str) -> list[str]:
 
 
 def _variants(rows: list[tuple[int, list[str]]], source: object) -> Variants:
-    alleles = []
+    alleles: list[tuple] = []
     for record, (number, fields) in enumerate(rows):
         if len(fields) < 5 or not is_bases(fields[3]):
             raise input_error(source, "a VCF record starts CHROM, POS, ID, REF, ALT, and REF holds bases", number)

@@ -138,12 +138,7 @@ def _straight_tail(measured: np.ndarray) -> np.ndarray:
 
 
 def _sequence_null(
-    scorer: Scorer,
-    background: Background,
-    window_null: np.ndarray,
-    effort: float,
-    seed: int,
-    threads: int | None,
+    scorer: Scorer, background: Background, window_null: np.ndarray, effort: float, seed: int, threads: int | None
 ) -> tuple[Quantiles, np.ndarray]:
     span = scorer.window - K + 1
     lengths = np.unique([1, 2, span // 3 + 1, 2 * span // 3, span, span + 3, 2 * span, 4 * span, 130, 300, 700, 2000])

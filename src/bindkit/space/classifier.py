@@ -81,14 +81,13 @@ class Classifier:
             log_odds += self.background_weights * scores[:, -1:]
         return log_odds if opinions is None else log_odds + self.network_weights * opinions
 
-    def shared(self, log_odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Odds against background after sharing within pools, and each TF's standing.
+    def share(self, odds: np.ndarray) -> np.ndarray:
+        """Shares out the odds against background within pools, in place, and returns each TF's standing.
 
         Standings order TFs by their whole pool's odds, then by their own. One over 1 beats background.
         """
-        odds = np.exp(np.clip(log_odds, -60, 60, out=log_odds), out=log_odds)
         _, pools, sizes = np.unique(self.pools, return_inverse=True, return_counts=True)
-        return odds, odds if len(sizes) == len(pools) else _share(odds, pools.astype(np.uint32), sizes)
+        return odds if len(sizes) == len(pools) else _share(odds, pools.astype(np.uint32), sizes)
 
 
 def fit_weights(features: np.ndarray, labels: np.ndarray, background_odds: float) -> np.ndarray:

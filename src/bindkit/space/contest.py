@@ -1,16 +1,17 @@
 """The contest between TFs for a sequence."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bindkit.dna.sequences import Sequences, canonical_strands
-from bindkit.space.classifier import Classifier
 from bindkit.space.kernel import Scorer
 from bindkit.space.model import Model
 from bindkit.space.network import Network, crop
 
 _CANDIDATES = 2
+# Whoever names a few TFs expects them, so together they are at least this likely beforehand against background.
+_NAMED_ODDS = 0.2
 
 
 def candidate_crops(
@@ -54,7 +55,7 @@ def evidence(
 
 @dataclass(frozen=True)
 class Outcome:
-    """Per sequence and chosen TF. See `Classifier.shared` for `odds` and `standing`.
+    """Per sequence and chosen TF. See `Classifier.share` for `odds` and `standing`.
 
     `sequences` are the strands that were judged, so that ties between windows fall alike on either strand.
     """
@@ -68,7 +69,7 @@ class Outcome:
 
 
 class Contest:
-    """Narrowing to some TFs only renormalises, so whatever bears on their odds is still scored."""
+    """Narrowing to some TFs keeps their odds against each other, so whatever bears on those is still scored."""
 
     def __init__(self, model: Model, labels: np.ndarray, head: str, threads: int | None) -> None:
         own = model.head(head)
@@ -79,9 +80,11 @@ class Contest:
             | own.classifier.background_weights[labels].any()
         )
         self.columns = np.searchsorted(needed, labels)
-        self.classifier: Classifier = own.classifier.take(needed)
+        classifier = own.classifier.take(needed)
         self.scorer = model.scorer(np.append(needed, len(model.factors)), head, threads)
-        self._chosen = slice(None) if np.array_equal(needed, labels) else self.columns
+        self._is_narrowed = not np.array_equal(needed, labels)
+        boost = np.clip(_NAMED_ODDS * model.background_odds, len(labels), len(model.factors)) / len(labels)
+        self.classifier = replace(classifier, biases=classifier.biases + np.float32(np.log(boost)))
 
     def run(self, sequences: Sequences) -> Outcome:
         weights, (sequences, flipped) = self.classifier, canonical_strands(sequences)
@@ -89,7 +92,10 @@ class Contest:
         scores, opinions = evidence(
             self.scorer, self.network, sequences, sums, self.context, weights.background_weights != 0
         )
-        odds, standing = weights.shared(weights.weigh(scores, opinions, sequences.lengths / self.context))
-        return Outcome(
-            sequences, flipped, sums[:, :-1][:, self._chosen], kmers, odds[:, self._chosen], standing[:, self._chosen]
-        )
+        log_odds = weights.weigh(scores, opinions, sequences.lengths / self.context)
+        odds = np.exp(np.clip(log_odds, -60, 60, out=log_odds), out=log_odds)
+        sums, standing = sums[:, :-1], weights.share(odds)
+        if self._is_narrowed:
+            sums, odds = sums[:, self.columns], odds[:, self.columns]
+            standing = weights.take(self.columns).share(odds.copy())
+        return Outcome(sequences, flipped, sums, kmers, odds, standing)

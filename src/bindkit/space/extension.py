@@ -28,7 +28,7 @@ def _classifier(base: Model, added: Model, head: str, fit: Fit) -> Classifier:
     scorer, held_out = added.scorer(tfs, head), fit.held_out if fit.held_out.counts.min() > 0 else fit.probes
     length = max(PEAK_BASES, added.context)
 
-    def scores(label: int, count: int) -> np.ndarray:
+    def scores(label: int | np.integer, count: int) -> np.ndarray:
         rows = fit.rng.choice(np.flatnonzero(held_out.labels == label), count)
         return scorer.scores(with_random_flanks(held_out.sequences.take(rows), length, fit.rng))
 

@@ -74,11 +74,7 @@ class Fit:
     def _fold(self, real_vectors: np.ndarray) -> tuple[Vectors, np.ndarray, Scorer]:
         vectors = self.embedding.adopt(real_vectors)
         steps = table_steps(self.embedding, vectors, self.cosine)
-        return (
-            vectors,
-            steps,
-            Scorer(self.embedding, vectors, steps, self.settings.window, self.cosine, self.threads),
-        )
+        return (vectors, steps, Scorer(self.embedding, vectors, steps, self.settings.window, self.cosine, self.threads))
 
     def _crops(self) -> np.ndarray:
         """The second stage's input. The table's leading TF places the crop: a probe's label must not."""
@@ -150,12 +146,13 @@ class Fit:
                 )
                 vectors, steps, scorer = self._fold(real)
                 heads[against] = self._head(vectors, steps, self._classifier(scorer, offsets, None), background)
-            motifs = list(ordered_map(self._motif, tfs, self.threads))
-            groups = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
+            motifs = list(ordered_map(self._motif, tfs.tolist(), self.threads))
+            leading = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
         families = np.reshape(list(self.learned.families.values()), (-1, settings.dimension))
-        described = zip(probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, strict=False)
+        groups, backgrounds = [probes.tfs[leader] for leader in leading], [background.name] * len(tfs)
+        described = probes.tfs, probes.families, probes.evidence, probes.counts.tolist(), groups, backgrounds
         return Model(
-            factors=[Factor(*facts, probes.tfs[group], background.name) for *facts, group in described],  # type: ignore[call-arg]
+            factors=list(map(Factor, *described)),
             embedding=self.embedding,
             heads=heads,
             family_names=list(self.learned.families),

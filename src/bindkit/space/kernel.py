@@ -9,7 +9,7 @@ from bindkit.dna.sequences import Sequences
 from bindkit.jit import compiled, compiled_floats, inlined
 from bindkit.parallel import ordered_map, single_threaded_blas, slices
 from bindkit.space.embedding import INT8_LIMIT, Embedding, Vectors
-from bindkit.space.lanes import LANES, Lanes, convert, greater_mask, if_greater, load, splat, store
+from bindkit.space.lanes import LANES, Lanes, convert, greater_mask, if_greater, load, prefetch, splat, store
 from bindkit.space.vocabulary import LONG_K, NO_KMER, K, normaliser
 
 MIN_WINDOW = LONG_K
@@ -18,6 +18,7 @@ MAX_WINDOW = 64
 COSINE_STEPS = 2048
 _MAX_GAIN = 256
 _FOLD_ROWS = 2048
+_ROWS_AHEAD = 24  # Many processors keep only part of a block close, so rows are asked for this early.
 
 
 @inlined
@@ -44,7 +45,7 @@ def _slide(
     `best` (sequences, labels) receives the highest sums. `located` holds a label per sequence and receives
     the start of that label's best window. Sums above `cuts[block, cut_rows[position]]` go into `hits`.
     """
-    count = 0
+    count, ahead = 0, window - K + _ROWS_AHEAD
     spill = np.empty(LANES, np.int32)
     # Labels outermost: one block of the table is 1 MB and stays in the processor's cache.
     for block in range(len(tables)):
@@ -74,13 +75,9 @@ def _slide(
                     if mask:
                         store(spill, 0, convert(sums, np.int32))
                         while mask:
-                            lane = trailing_zeros(mask)
+                            lane: int = trailing_zeros(mask)  # type: ignore[call-arg]
                             slot = count if count < len(hits) else 0
-                            hits[slot, 0], hits[slot, 1], hits[slot, 2] = (
-                                position,
-                                block * LANES + lane,
-                                spill[lane],
-                            )
+                            hits[slot, 0], hits[slot, 1], hits[slot, 2] = (position, block * LANES + lane, spill[lane])
                             count, mask = count + 1, mask & (mask - 1)
                 if position == last:
                     break
@@ -89,6 +86,7 @@ def _slide(
                     total = total + _row(table, long_kmers, position + window - LONG_K + 1)
                     total = total - _row(table, long_kmers, position)
                 position += 1
+                prefetch(table, np.int64(kmers[np.uint64(min(position + ahead, len(kmers) - 1))]) * LANES)
             if best is not None:
                 store(best, index * best.shape[1] + block * LANES, highest)
             if located is not None:

@@ -9,10 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.core import cgutils
+from numba.extending import models, overload, register_model
 
 LANES = 32
+# Callers leave out an intrinsic's first parameter, which no type checker can be told.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 
 class Lanes(types.Type):
@@ -52,6 +55,25 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
         builder.store(arguments[2], _pointer(context, builder, array, *arguments[:2]), align=1)
 
     return (types.void(array, types.int64, Lanes(array.dtype)), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Starts bringing into the cache what a later `load` will want."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address, number = (
+            builder.bitcast(_pointer(context, builder, array, *arguments), cgutils.voidptr_t),
+            ir.IntType(32),
+        )
+        form = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        for_reading, keep_close, is_data = number(0), number(3), number(1)
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], form),
+            [address, for_reading, keep_close, is_data],
+        )
+
+    return types.void(array, types.int64), generate
 
 
 @intrinsic

@@ -23,7 +23,7 @@ def top_long_kmers(table: np.ndarray, count: int = _TOP_LONG_KMERS) -> tuple[np.
     extra = np.arange(16)
     grown = np.concatenate([seeds << 4 | extra, extra >> 2 << 18 | seeds << 2 | extra & 3, extra << 16 | seeds])
     grown = np.unique(np.minimum(grown, reverse_complements(LONG_K)[grown]))
-    sums = sum(table[canonical_ranks(K)[grown >> shift & 0xFFFF]] for shift in (0, 2, 4))
+    sums = np.sum([table[canonical_ranks(K)[grown >> shift & 0xFFFF]] for shift in (0, 2, 4)], axis=0)
     best = np.argsort(-sums, kind="stable")[:count]
     return grown[best], sums[best]
 

@@ -148,10 +148,7 @@ class Network:
 
 
 def _gradients(
-    weights: dict[str, np.ndarray],
-    tables: np.ndarray,
-    log_priors: np.ndarray,
-    batch: tuple[np.ndarray, np.ndarray],
+    weights: dict[str, np.ndarray], tables: np.ndarray, log_priors: np.ndarray, batch: tuple[np.ndarray, np.ndarray]
 ) -> tuple[float, dict[str, np.ndarray]]:
     """The loss and its gradients on one batch, with the filters' responses standardised over that batch."""
     triplets, labels = _triplets(batch[0]), batch[1]
@@ -179,11 +176,7 @@ def _gradients(
 
 
 def train_network(
-    crops: np.ndarray,
-    probes: Probes,
-    epochs: int,
-    rng: np.random.Generator,
-    threads: int | None,
+    crops: np.ndarray, probes: Probes, epochs: int, rng: np.random.Generator, threads: int | None
 ) -> Network:
     """With `epochs` 0, as many as suit the data."""
     labels, counts, classes = probes.labels, probes.epoch_counts, len(probes.tfs) + 1

@@ -32,12 +32,7 @@ def between(values: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @compiled_floats
 def _significance(
-    sums: np.ndarray,
-    firsts: np.ndarray,
-    table: np.ndarray,
-    corners: np.ndarray,
-    weights: np.ndarray,
-    rises: np.ndarray,
+    sums: np.ndarray, firsts: np.ndarray, table: np.ndarray, corners: np.ndarray, weights: np.ndarray, rises: np.ndarray
 ) -> np.ndarray:
     """Column `j` of row `i` is label `firsts[i] + j`; its quantiles are a blend of four of `table`'s."""
     result = np.zeros(sums.shape, np.float32)
@@ -76,11 +71,7 @@ class Quantiles:
         return replace(self, values=np.concatenate([self.values, other.values], axis=-1))
 
     def significance(
-        self,
-        sums: np.ndarray,
-        gc: np.ndarray,
-        kmers: np.ndarray | None = None,
-        labels: np.ndarray | None = None,
+        self, sums: np.ndarray, gc: np.ndarray, kmers: np.ndarray | None = None, labels: np.ndarray | None = None
     ) -> np.ndarray:
         """-ln p of `sums`: (rows, all labels), or one a row with its `labels`. `kmers` gives the lengths."""
         kmers = np.ones(len(sums)) if kmers is None else np.maximum(kmers, 1)
@@ -125,8 +116,8 @@ class Nulls:
     tries: np.ndarray
 
     def take(self, labels: np.ndarray) -> "Nulls":
-        parts = (part.take(labels) for part in (self.window, self.sequence, self.paper))
-        return Nulls(*parts, tries=np.minimum(self.tries, len(labels)))  # type: ignore[misc]
+        window, sequence, paper = (part.take(labels) for part in (self.window, self.sequence, self.paper))
+        return Nulls(window, sequence, paper, np.minimum(self.tries, len(labels)))
 
     def joined(self, other: "Nulls") -> "Nulls":
         return Nulls(

@@ -90,7 +90,7 @@ def read_probes(source: TableSource) -> Probes:
             from_motifs[tf] = from_motifs.get(tf, True) and evidence == "motif"
         parts.append(table_sequences(table))
         if (wrong := (parts[-1].lengths < K) | (parts[-1].lengths > MAX_PROBE_BASES)).any():
-            raise table.error(wrong.argmax(), f"a probe must have {K} to {MAX_PROBE_BASES:,} bases")
+            raise table.error(int(wrong.argmax()), f"a probe must have {K} to {MAX_PROBE_BASES:,} bases")
     if not (names := sorted(set(numbers) - {BACKGROUND})):
         raise input_error(table.source, "every row is background; add probes for at least one TF")
     ranks = np.argsort([numbers[name] for name in [*names, BACKGROUND]])

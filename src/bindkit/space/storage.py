@@ -63,11 +63,7 @@ def load_model(path: FilePath | None = None) -> Model:
 
 
 def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
-    tfs, dimension, long_kmers = (
-        len(model.factors),
-        model.embedding.dimension,
-        len(model.embedding.long_kmers),
-    )
+    tfs, dimension, long_kmers = (len(model.factors), model.embedding.dimension, len(model.embedding.long_kmers))
     expected: dict[str, tuple[str, tuple[int, ...]]] = {
         "embedding.values": ("int8", (KMERS + 1 + long_kmers, dimension)),
         "embedding.scales": ("float32", (dimension,)),
@@ -92,15 +88,7 @@ def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
         expected |= {f"heads.{name}.{key}": form for key, form in own.items()}
     if model.network:
         filters, hidden = max(len(model.network.gains) // LANES, 1) * LANES, len(model.network.hidden_biases)
-        shapes = [
-            (filters, 15, 4),
-            (filters,),
-            (filters,),
-            (filters, hidden),
-            (hidden,),
-            (hidden, tfs + 1),
-            (tfs + 1,),
-        ]
+        shapes = [(filters, 15, 4), (filters,), (filters,), (filters, hidden), (hidden,), (hidden, tfs + 1), (tfs + 1,)]
         expected |= {f"network.{f.name}": ("float32", shape) for f, shape in zip(fields(Network), shapes, strict=True)}
     return expected
 

@@ -22,15 +22,7 @@ from bindkit.space.kernel import in_blocks
 from bindkit.space.lanes import LANES
 from bindkit.space.probes import MAX_PROBE_BASES, Probes, macro_f1
 from bindkit.space.settings import Settings
-from bindkit.space.vocabulary import (
-    KMERS,
-    LONG_K,
-    NO_KMER,
-    TOKENS_PER_KMER,
-    kmer_indices,
-    kmer_tokens,
-    normaliser,
-)
+from bindkit.space.vocabulary import KMERS, LONG_K, NO_KMER, TOKENS_PER_KMER, kmer_indices, kmer_tokens, normaliser
 
 log = logging.getLogger(__name__)
 
@@ -193,7 +185,7 @@ class Trainer:
 
         def to_rows(part: slice) -> np.ndarray | float:
             """Replaces `rows` by their gradient, and returns this part of the class vectors'."""
-            slope = np.hstack(self.table_gradient[:, part])[:, : self.columns]
+            slope = np.hstack(list(self.table_gradient[:, part]))[:, : self.columns]
             vector_gradient = 0.0 if self.cosine else slope.T @ self.rows[part]
             self.rows[part] = slope if self.cosine else slope @ vectors
             return vector_gradient
