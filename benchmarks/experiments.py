@@ -302,7 +302,7 @@ def hample_models():
 
 @experiment
 def hample_new_cells():
-    return hample("hample_new_cells", HAMPLE_TFS, "new-cells,shuffled", members=1, epochs=3)
+    return hample("hample_new_cells", HAMPLE_TFS, "new-cells,shuffled", members=1, epochs=3, refit=False)
 
 
 @experiment
@@ -317,17 +317,18 @@ def hample_additions():
 
 @experiment
 def hample_max():
-    """Do the most attended kernels of the paper's network hold MAX's site?"""
-    model, sheet, sites = SCRATCH / "MAX.safetensors", CELLTYPE / "sheet.tsv", CELLTYPE / "sites" / "MAX.tsv"
-    if not model.exists():
-        bindkit.Hample.fit(sheet, tf="MAX", sites=sites, recipe="paper", output=model, **HAMPLE_FILES)
-    kernels = bindkit.explain_celltype(
-        model, genome=CHR20, sheet=sheet, regions=sites, motifs=JASPAR, output=SCRATCH / "hample_max"
-    )
-    results = Results()
-    for index, row in enumerate(kernels.itertuples()):
-        results.add("MAX kernels", index, row.input, **{"holds CACGTG": "CACGTG" in row.consensus})
-    return results.table().groupby(["task", "metric", "method"], as_index=False)["value"].agg(n="size", mean="mean")
+    """Does `celltype explain` show MAX's site?"""
+    sheet, sites, results = CELLTYPE / "sheet.tsv", CELLTYPE / "sites" / "MAX.tsv", Results()
+    for recipe in ("default", "paper"):
+        if not (model := SCRATCH / f"MAX-{recipe}.safetensors").exists():
+            bindkit.Hample.fit(sheet, tf="MAX", sites=sites, recipe=recipe, output=model, **HAMPLE_FILES)
+        files = {"genome": CHR20, "sheet": sheet, "regions": sites, "motifs": JASPAR}
+        found = bindkit.explain_celltype(model, output=SCRATCH / f"MAX-{recipe}", **files)
+        has_site = found["consensus"].str.contains("CACGTG")
+        results.add(
+            "CACGTG in the logo", "MAX", recipe, **{"whole model": has_site[0], "any kernel": has_site[1:].any()}
+        )
+    return summarise(results.table())
 
 
 if __name__ == "__main__":

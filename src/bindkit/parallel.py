@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -22,6 +23,12 @@ def thread_count(threads: int | None) -> int:
     if threads < 1:
         raise BindkitError(f"threads must be 1 or more, not {threads}")
     return threads
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large it reuses smaller ones, and tasks stop faulting their pages in anew."""
+    bytes(30 << 20)
 
 
 def in_order(submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int) -> Iterator[Any]:
@@ -52,6 +59,7 @@ def ordered_map(
     elif (threads := thread_count(threads)) == 1:
         yield from map(work, tasks)
     else:
+        _keep_freed_memory()
         with ThreadPoolExecutor(threads) as pool:
             yield from in_order(lambda task: pool.submit(work, task), tasks, threads + 1)
 

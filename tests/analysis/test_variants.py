@@ -126,10 +126,7 @@ def test_real_ctcf_alleles(shipped, real_data, tmp_path):
         for kind in ("binding", "nonbinding")
     )
     genome = write(tmp_path / "genome", "".join(f">{index}\n{bases}\n" for index, bases in enumerate(bound)))
-    changes = [
-        (index, 50, ours[49], theirs[49]) for index, (ours, theirs) in enumerate(zip(bound, unbound, strict=True))
-    ]
-    deltas = shipped.variants(pd.DataFrame(changes, columns=["chrom", "pos", "ref", "alt"]), genome=genome, tf="CTCF")[
-        "delta"
-    ]
+    ref, alt = ([bases[49] for bases in side] for side in (bound, unbound))
+    changes = pd.DataFrame({"chrom": range(len(ref)), "pos": 50, "ref": ref, "alt": alt})
+    deltas = shipped.variants(changes, genome=genome, tf="CTCF")["delta"]
     assert (1 - np.sign(deltas).mean()) / 2 >= (211 + 159 / 2) / 396  # JASPAR's motif.

@@ -26,6 +26,7 @@ def test_explain_celltype(hample_file, example, tmp_path):
     )
     gates, profiles = (pd.read_csv(tmp_path / f"{name}.tsv", sep="\t") for name in ("gates", "profiles"))
     assert gates.groupby("cell")["gate"].sum().tolist() == pytest.approx([1, 1], abs=1e-3)
-    assert kernels["match_p_value"].min() < 1e-3
+    assert ("CACGTG" in kernels["consensus"][0], kernels["match_family"][0]) == (True, "bHLH")
+    assert set(kernels["input"][1:]) == {"kmer", "shape"}
     mark = profiles[(profiles["signal"] == "H3K27ac") & (profiles["cell"] == "liver")].set_index("offset")["mean"]
     assert abs(mark.idxmax()) <= 300

@@ -20,17 +20,29 @@ from bindkit.parallel import ordered_map, slices
 from bindkit.space.embedding import Embedding
 from bindkit.space.kernel import Scorer, table_steps
 from bindkit.space.model import Model
-from bindkit.space.vocabulary import NO_KMER
+from bindkit.space.vocabulary import NO_KMER, K, kmer_indices
 
 log = logging.getLogger(__name__)
 
 COMPOSITION_WIDTHS, SCORE_WIDTHS = (SITE_BASES, 301, 1001), (SITE_BASES, 301)
+WIDE_BASES = max(COMPOSITION_WIDTHS)
 _PANEL = 64
+# How far from the centre the TF's own best site is sought, and all its sites are added up.
+_BEST_REACHES, _TOTAL_REACHES = (8, 16, 28, 70, 250), (42, 100, 480)
+_SOFTNESS = 7.5  # Of that sum, in standard deviations of the TF's 8-mer weights.
 # Factors that mark kinds of regulatory DNA, though few others share their motif.
 _LANDMARKS = ("CTCF", "HNF4A", "NFYA", "NRF1", "REST", "RUNX3", "TEAD4", "YY1", "ZNF143")
 _RINGS = ((1, 2), (2, 4), (4, 8), (8, 16), (16, 51))  # In bins from the centre.
 _SITES_PER_TASK = 4096
 _DROPPED_MARKS, _DROPPED_CONTEXT = 0.05, 0.1
+
+
+def wide_bases(sites: Regions, genome: Genome) -> np.ndarray:
+    return genome.fetch(sites.recentred(WIDE_BASES)).codes.reshape(-1, WIDE_BASES)
+
+
+def _middle(wide: np.ndarray, width: int) -> np.ndarray:
+    return wide[:, (wide.shape[1] - width) // 2 :][:, :width]
 
 
 def panel_tables(space: Model, tf: str) -> np.ndarray:
@@ -58,17 +70,30 @@ class Encoding:
         vectors = embedding.adopt(np.eye(self.panel.shape[1]))
         return Scorer(embedding, vectors, table_steps(embedding, vectors, False), self.window, False)
 
+    def _own_sites(self, wide: np.ndarray) -> list[np.ndarray]:
+        """A TF that binds directly has its site at the summit, or has several; its best score shows neither."""
+        weights, span = self.panel[:, 0] / np.float32(_SOFTNESS * self.panel[:, 0].std() + 1e-6), self.window - K + 1
+        kmers = kmer_indices(Sequences.from_matrix(wide)).reshape(wide.shape)[:, : 1 - K]
+        totals = np.pad(weights[kmers], [(0, 0), (1, 0)]).cumsum(axis=1)
+        scores = totals[:, span:] - totals[:, :-span]
+        odds = np.exp(scores.clip(-60, 60))
+
+        def within(values: np.ndarray, reach: int) -> np.ndarray:
+            margin = max(values.shape[1] // 2 - reach, 1)
+            return values[:, margin:-margin]
+
+        best = [within(scores, reach).max(axis=1) for reach in _BEST_REACHES]
+        return best + [np.log(within(odds, reach).sum(axis=1)) for reach in _TOTAL_REACHES]
+
     def _summaries(self, wide: np.ndarray, with_composition: bool) -> np.ndarray:
-        def middle(width: int) -> np.ndarray:
-            return wide[:, (wide.shape[1] - width) // 2 :][:, :width]
 
         columns = [np.empty((len(wide), 0))]
-        for codes in map(middle, COMPOSITION_WIDTHS if with_composition else ()):
+        for codes in (_middle(wide, width) for width in COMPOSITION_WIDTHS if with_composition):
             cpg = ((codes[:, :-1] == 1) & (codes[:, 1:] == 2)).mean(axis=1)
             columns += [Sequences.from_matrix(codes).gc_content(), np.sqrt(cpg)]
         if self.panel.size:
-            scores = [self._scorer.scores(Sequences.from_matrix(middle(width))) for width in SCORE_WIDTHS]
-            columns.append(np.nan_to_num(np.dstack(scores)).reshape(len(wide), -1))
+            scores = [self._scorer.scores(Sequences.from_matrix(_middle(wide, width))) for width in SCORE_WIDTHS]
+            columns += [*self._own_sites(wide), np.nan_to_num(np.dstack(scores)).reshape(len(wide), -1)]
         return np.column_stack(columns).astype(np.float16)
 
     @property
@@ -76,18 +101,16 @@ class Encoding:
         """How many summaries, the last ones, are scores of the panel's other TFs."""
         return (self.panel.shape[1] - 1) * len(SCORE_WIDTHS) if self.panel.size else 0
 
+    def encode(self, wide: np.ndarray, with_composition: bool) -> tuple[np.ndarray, np.ndarray]:
+        """From `WIDE_BASES` around each site: its 101 bases, and the summaries of the sequence around it."""
+        return _middle(wide, SITE_BASES).copy(), self._summaries(wide, with_composition)
+
     def read(
         self, sites: Regions, genome: Genome, with_composition: bool, threads: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each site's 101 bases, and the summaries of the sequence around it."""
-        width = max(COMPOSITION_WIDTHS)
-
-        def work(wide: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return wide[:, (width - SITE_BASES) // 2 :][:, :SITE_BASES].copy(), self._summaries(wide, with_composition)
-
         order = np.concatenate(list(sites.by_chrom().values()))
-        parts = (sites.take(order[rows]).recentred(width) for rows in slices(len(sites), _SITES_PER_TASK))
-        encoded = ordered_map(work, (genome.fetch(part).codes.reshape(-1, width) for part in parts), threads)
+        parts = (wide_bases(sites.take(order[rows]), genome) for rows in slices(len(sites), _SITES_PER_TASK))
+        encoded = ordered_map(lambda wide: self.encode(wide, with_composition), parts, threads)
         codes, summaries = (np.vstack(own)[np.argsort(order)] for own in zip(*encoded, strict=True))
         return codes, summaries
 

@@ -1,6 +1,5 @@
 """From a sheet to a trained HAMPLE."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +18,7 @@ from bindkit.celltype.network import Sizes
 from bindkit.celltype.settings import Settings
 from bindkit.celltype.sheet import Sheet
 from bindkit.celltype.sites import MAX_SITES, Sites, other_tf_labels
-from bindkit.celltype.training import Checkpoint, Examples, train_members
+from bindkit.celltype.training import Checkpoint, Examples, fingerprint, train_members
 from bindkit.celltype.trees import Trees
 from bindkit.errors import BindkitError, input_error, match_name
 from bindkit.io.files import FilePath
@@ -109,63 +108,64 @@ class Study:
         lengths = {tf.upper(): len(motif) for tf, motif in zip(self.space.tfs, self.space.motifs.each(), strict=True)}
         return settings.kernel or lengths.get(self.tf.upper(), _UNKNOWN_MOTIF_LENGTH)
 
+    def _examples(self, settings: Settings, cells: list[str]) -> list[Examples]:
+        """The training sites, the validation sites, and both."""
+        labels = self.sites.labels[:, [self.sites.cells.index(cell) for cell in cells], None]
+        if settings.together and settings.task == "per-cell":
+            labels = np.dstack([labels, other_tf_labels(self.sheet, self.tf, self.sites.regions, cells, self.genome)])
+        splits = [self.sites.rows("train"), self.sites.rows("valid")]
+        examples = [Examples(rows, labels[rows]) for rows in [*splits, np.concatenate(splits)]]
+        return [own.one_hot() for own in examples] if settings.task == "one-hot" else examples
+
+    def _trees(self, features: Features, examples: Examples) -> Trees | None:
+        settings = features.settings
+        if not (settings.trees and settings.task == "per-cell" and features.summaries.size):
+            return None
+        with threadpool_limits(thread_count(self.threads), "openmp"):
+            return Trees.fit(features, examples.rows, examples.labels[..., 0], np.random.default_rng(settings.seed))
+
     def fit(
         self, settings: Settings, device: torch.device, without: Sequence[str] = (), checkpoint: Path | None = None
     ) -> Model:
         """Nothing of the cells `without`, or of the `test` sites' labels, is used."""
         cells, marks = [cell for cell in self.sites.cells if cell not in without], self.marks(settings)
-        features, scaling = self.prepared(settings, cells)
-        encoding, codes, summaries = features.encoding, features.codes, features.summaries
-        labels = self.sites.labels[:, [self.sites.cells.index(cell) for cell in cells], None]
-        if settings.together and settings.task == "per-cell":
-            labels = np.dstack([labels, other_tf_labels(self.sheet, self.tf, self.sites.regions, cells, self.genome)])
-        training, validation = (Examples(rows := self.sites.rows(split), labels[rows]) for split in ("train", "valid"))
-        if settings.task == "one-hot":
-            training, validation = training.one_hot(), validation.one_hot()
+        (features, scaling), (training, validation, both) = (
+            self.prepared(settings, cells),
+            self._examples(settings, cells),
+        )
         probe = features.batch(training.rows[:: len(training.rows) // 256 + 1])
-        sizes = Sizes(
-            len(cells),
-            len(marks),
-            self._kernel(settings),
-            labels.shape[2],
-            summaries.shape[1],
-            probe.cell_summaries.shape[2],
-            encoding.bystanders,
-        )
-        digest = hashlib.sha256(repr((settings, sizes)).encode())
-        for array in (
-            codes,
-            summaries,
-            training.rows,
-            training.labels,
-            validation.labels,
-            probe.marks.numpy(),
-            probe.shape.numpy(),
-        ):
-            digest.update(np.ascontiguousarray(array).data)
-        saved = Checkpoint(checkpoint, digest.hexdigest())
+        summaries = features.summaries.shape[1], probe.cell_summaries.shape[2], features.encoding.bystanders
+        sizes = Sizes(len(cells), len(marks), self._kernel(settings), training.labels.shape[2], *summaries)
+        inputs = features.codes, features.summaries, probe.marks.numpy(), probe.shape.numpy()
+        saved = Checkpoint(checkpoint, fingerprint((settings, sizes), *inputs, training.rows, both.labels))
+        # The first network and trees never learn from the validation sites, so that those can calibrate the rest.
+        trainings = [training, *[both if settings.refit else training] * (settings.members - 1)]
         with torch.random.fork_rng(devices=[]):
-            networks = train_members(features, sizes, training, validation, device, saved)
-
-        truth = np.ma.masked_less(validation.labels[..., 0], 0)
-        prevalence = dict(
-            zip([*cells, "new cell"], [*truth.mean(axis=0).filled(0).tolist(), float(truth.mean())], strict=True)
-        )
-        provenance = {
-            "bindkit": bindkit.__version__,
-            "validation_losses": saved.losses,
-            "training_sites": len(training.rows),
-        }
-        trees = None
-        if settings.trees and settings.task == "per-cell" and sizes.site_summaries:
-            with threadpool_limits(thread_count(self.threads), "openmp"):
-                trees = Trees.fit(
-                    features, training.rows, training.labels[..., 0], np.random.default_rng(settings.seed)
-                )
+            networks = train_members(features, sizes, trainings, validation, device, saved)
         model = Model(
-            self.tf, cells, marks, settings, encoding, scaling, networks, trees, np.empty(0), prevalence, provenance
+            tf=self.tf,
+            cells=cells,
+            marks=marks,
+            settings=settings,
+            encoding=features.encoding,
+            scaling=scaling,
+            networks=networks[:1] if settings.refit else networks,
+            trees=self._trees(features, training),
+            calibration=np.empty(0),
+            prevalence=_prevalence(cells, validation),
+            provenance={
+                "bindkit": bindkit.__version__,
+                "validation_losses": saved.losses,
+                "training_sites": len(training.rows),
+            },
         )
-        return replace(model, calibration=_calibration(model, features, validation))
+        trees = self._trees(features, both) if settings.refit else model.trees
+        return replace(model, networks=networks, trees=trees, calibration=_calibration(model, features, validation))
+
+
+def _prevalence(cells: list[str], validation: Examples) -> dict[str, float]:
+    truth = np.ma.masked_less(validation.labels[..., 0], 0)
+    return dict(zip(cells, truth.mean(axis=0).filled(0).tolist(), strict=True)) | {"new cell": float(truth.mean())}
 
 
 def _calibration(model: Model, features: Features, validation: Examples) -> np.ndarray:

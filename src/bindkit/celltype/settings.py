@@ -29,6 +29,7 @@ class Settings:
     both_strands: bool = True
     together: bool = True
     trees: bool = True
+    refit: bool = True
     members: int = field(default=2, metadata={"range": (1, 50)})
     epochs: int = field(default=6, metadata={"range": (1, 10_000)})
     patience: int = 3
@@ -61,6 +62,7 @@ RECIPES = {
         both_strands=False,
         together=False,
         trees=False,
+        refit=False,
         batch_size=64,
         members=1,
         epochs=15,

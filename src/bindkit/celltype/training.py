@@ -1,5 +1,6 @@
 """Training an ensemble of networks, in a way that a kill loses at most one epoch of."""
 
+import hashlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -89,6 +90,14 @@ def under(prefix: str, tensors: Tensors) -> dict[str, torch.Tensor]:
     }
 
 
+def fingerprint(facts: object, *arrays: np.ndarray) -> str:
+    """Tells whether saved work is of the same settings and data."""
+    digest = hashlib.sha256(repr(facts).encode())
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:20]
+
+
 @dataclass
 class Checkpoint:
     """Each member's best weights and validation losses, and the state of the one in training."""
@@ -162,14 +171,14 @@ def _epoch(
 def train_members(
     features: Features,
     sizes: Sizes,
-    training: Examples,
+    trainings: list[Examples],
     validation: Examples,
     device: torch.device,
     checkpoint: Checkpoint,
 ) -> list[Network]:
-    """Every epoch draws its own seed, so a resumed run ends exactly as an unbroken one."""
+    """A network for each of `trainings`. Every epoch draws its own seed, so a resumed run ends as an unbroken one."""
     settings, networks = features.settings, []
-    for member in range(settings.members):
+    for member, training in enumerate(trainings):
         torch.manual_seed(np.random.default_rng([settings.seed, member]).integers(2**62))
         network = Network(settings, sizes).to(device)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)

@@ -92,11 +92,10 @@ def _baselines(wanted: Sequence[str], probes: Probes, seed: int, threads: int | 
 
 
 def _trained(probes: Probes, recipe: str, settings: dict[str, Any], threads: int | None) -> tuple[Model, list[Method]]:
-    fit = Fit(probes, choose_settings(recipe, **({"plus": True} | settings)), threads)
-    model = fit.finish()
+    model = Fit(probes, choose_settings(recipe, **({"plus": True} | settings)), threads).finish()
     methods: list[Method] = [SpaceMethod("bindkit", model, "label", threads)]
-    if model.network:
-        alone = replace(model.heads["label"], classifier=fit.table_classifier())
+    if model.table_classifier:
+        alone = replace(model.heads["label"], classifier=model.table_classifier)
         methods.append(SpaceMethod("bindkit, table alone", replace(model, heads={"label": alone}), "label", threads))
     plus = (SpaceMethod(f"BindSpace+ ({head})", model, head, threads) for head in model.heads if head != "label")
     return model, [*methods, *plus]

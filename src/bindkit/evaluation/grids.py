@@ -1,6 +1,5 @@
 """Which HAMPLE variants each grid trains, and the training of one."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
@@ -12,7 +11,7 @@ import numpy as np
 from bindkit.celltype.fitting import Study
 from bindkit.celltype.hample import open_study
 from bindkit.celltype.settings import Settings, choose_settings
-from bindkit.celltype.training import choose_device
+from bindkit.celltype.training import choose_device, fingerprint
 from bindkit.evaluation.rivals import RIVALS, rival_logits
 from bindkit.io.files import FilePath
 from bindkit.io.genome import Genome
@@ -31,6 +30,13 @@ GRIDS = {
     "attention": "The paper's network with each kind of attention.",
 }
 SEQUENCE_ALONE = "sequence alone"
+_ADDITIONS = {
+    "no summaries": "summaries",
+    "no trees": "trees",
+    "no refit": "refit",
+    "one TF": "together",
+    "one strand": "both_strands",
+}
 
 
 @dataclass(frozen=True)
@@ -87,13 +93,8 @@ def variants(grid: str, study: Study, changes: Mapping[str, Any]) -> Iterator[tu
         yield "shuffled labels", Run(tf, default, shuffled=True)
     elif grid == "additions":
         yield from [("bindkit", Run(tf, default)), ("no BindSpace scores", Run(tf, less(default, "bindspace")))]
-        switches = {
-            "no summaries": "summaries",
-            "no trees": "trees",
-            "one TF": "together",
-            "one strand": "both_strands",
-        }
-        yield from ((name, Run(tf, replace(default, **{key: False}))) for name, key in switches.items())  # type: ignore[arg-type]
+        for name, key in _ADDITIONS.items():
+            yield name, Run(tf, choose_settings("default", **{**changes, key: False}))
         yield "one network", Run(tf, replace(default, members=1))
     else:
         yield from (
@@ -130,16 +131,9 @@ class Runner:
         """Changes with the settings, the sites, and any of the sheet's files."""
         study = self.study(run.tf)
         files = [Path(self.genome), *map(study.sheet.table.path, range(len(study.sheet.table)))]
-        facts = (
-            run,
-            study.sheet.table.columns,
-            study.sites.cells,
-            [(path.stat().st_size, path.stat().st_mtime_ns) for path in files],
-        )
-        digest = hashlib.sha256(repr(facts).encode())
-        for array in (study.sites.regions.summits, study.sites.labels, study.sites.splits):
-            digest.update(array.tobytes())
-        return digest.hexdigest()[:20]
+        stamps = [(path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        facts = run, study.sheet.table.columns, study.sites.cells, stamps
+        return fingerprint(facts, study.sites.regions.summits, study.sites.labels, study.sites.splits)
 
     def __call__(self, run: Run) -> dict[str, np.ndarray]:
         """Predictions (test sites, cells), by the TF whose sites they are. The default is also tried on the others'."""

@@ -5,16 +5,15 @@ import pandas as pd
 import torch
 from matplotlib.figure import Figure
 
-from bindkit.celltype.experts import respond
-from bindkit.celltype.features import Features
+from bindkit.celltype.features import Features, wide_bases
 from bindkit.celltype.marks import BINS, MarkStore
 from bindkit.celltype.model import Model, load_model
 from bindkit.celltype.sheet import Sheet
 from bindkit.celltype.sites import build_sites
-from bindkit.dna.motif import consensus, letter_heights
-from bindkit.dna.sequences import UNKNOWN
+from bindkit.dna.motif import consensus, information, letter_heights
 from bindkit.dna.shape import SHAPES, base_shapes
 from bindkit.errors import BindkitError
+from bindkit.explanation.celltype_motifs import BATCH, decisive_motif, kernel_motifs
 from bindkit.explanation.matching import match_motifs
 from bindkit.io.bed import read_regions
 from bindkit.io.files import FilePath, output_folder
@@ -25,15 +24,14 @@ from bindkit.parallel import slices, thread_count
 from bindkit.report.figures import draw_heatmap, new_figure
 from bindkit.report.page import Report
 
-MOST_SITES, KERNELS_SHOWN = 3000, 8
-_TOP_SHARE, _BATCH, _FLANK = 0.1, 256, 2
+MOST_SITES, _LEAST_BITS = 3000, 2
 
 
 def _gates_and_attention(model: Model, features: Features) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Means over the sites, in the ensemble's first network."""
     network, count = model.networks[0], len(features.codes)
     pooled = [
-        network.pooled(features.batch(np.arange(count)[part]), [network.cells])[0] for part in slices(count, _BATCH)
+        network.pooled(features.batch(np.arange(count)[part]), [network.cells])[0] for part in slices(count, BATCH)
     ]
     gates, attention = (
         torch.cat([getattr(own, name) for own in pooled], 2).mean(2).numpy() for name in ("gates", "attention")
@@ -48,35 +46,6 @@ def _gates_and_attention(model: Model, features: Features) -> tuple[pd.DataFrame
     return pd.DataFrame(gate_rows, columns=[*columns, "gate"]), pd.DataFrame(
         kernel_rows, columns=[*columns, "kernel", "attention"]
     )
-
-
-def _kernel_motifs(model: Model, features: Features, kind: str, chosen: pd.DataFrame) -> list[np.ndarray]:
-    """For each chosen kernel, the bases under its best position in the sites that excite it most."""
-    network, rows = model.networks[0], np.arange(len(features.codes))
-    index = network.kinds.index(kind)
-    experts = network.banks[index]
-    peaks = []
-    for part in slices(len(rows), _BATCH):
-        patches = experts.patches(network.latents(features.batch(rows[part]))[index])
-        sources = experts.sources(respond(patches, experts.weights(1, True))[0].view(*patches.shape[:3], -1))
-        maps = [
-            sources[own.source % len(sources)][
-                model.cells.index(own.cell) if own.expert == "own" else 0, :, :, own.kernel
-            ]
-            for own in chosen.itertuples()
-        ]
-        peaks.append(torch.stack(maps).max(2))
-    heights, places = (torch.cat(own, 1).numpy() for own in zip(*peaks, strict=True))
-    margin = (experts.kernel - 1) // 2 + _FLANK
-    padded, motifs = np.pad(features.codes, [(0, 0), (margin, margin + 1)], constant_values=UNKNOWN), []
-    for height, place in zip(heights, places, strict=True):
-        top = np.argsort(-height, kind="stable")[: max(int(_TOP_SHARE * len(rows)), 5)]
-        counts = (
-            np.eye(5, 4)[padded[top[:, None], place[top, None] + np.arange(experts.kernel + 2 * _FLANK)]].sum(axis=0)
-            + 0.5
-        )
-        motifs.append(counts / counts.sum(axis=1, keepdims=True))
-    return motifs
 
 
 def _profiles(model: Model, features: Features) -> pd.DataFrame:
@@ -117,6 +86,43 @@ def _heatmap(table: pd.DataFrame, label: str, digits: int | None) -> Figure:
     return figure
 
 
+def _experts(table: pd.DataFrame) -> pd.Series:
+    return table["input"] + ", " + table["expert"]
+
+
+def _motifs(
+    model: Model, features: Features, attention: pd.DataFrame, wide: np.ndarray
+) -> tuple[pd.DataFrame, list[np.ndarray]]:
+    """The whole model's motif, and then those of each sequence expert's most attended kernel."""
+    of_dna = attention[attention["input"] != "marks"]
+    kernels = of_dna.assign(cell=of_dna["cell"].where(of_dna["expert"] == "own", "all"))
+    kernels = kernels.sort_values(["input", "attention"], ascending=[True, False]).drop_duplicates(["source", "cell"])
+    logos = [logo for kind, own in kernels.groupby("input") for logo in kernel_motifs(model, features, kind, own)]
+    names = (_experts(kernels) + ", " + kernels["cell"] + ", kernel " + kernels["kernel"].astype(str)).tolist()
+    table = kernels.drop(columns="source").astype({"kernel": "Int64"}).set_axis(pd.Index(names, name="name"))
+    if logos:
+        table, logos = table.reindex(["whole model", *names]), [decisive_motif(model, features, wide), *logos]
+    # A kernel that never responds has a flat logo, which Tomtom would match to anything.
+    telling = [row for row, logo in enumerate(logos) if not row or information(logo).sum() >= _LEAST_BITS]
+    logos = [logos[row] for row in telling]
+    return table.iloc[telling].reset_index().assign(consensus=list(map(consensus, logos))), logos
+
+
+def _report_motifs(report: Report, table: pd.DataFrame, logos: list[np.ndarray]) -> None:
+    report.section(
+        "Motifs",
+        "First, the DNA that the whole model's highest predictions depend on. Then what most excites each expert's "
+        "most attended kernel. Under each is Tomtom's best match, which a weak logo gets by chance.",
+    )
+    remarks = [f"like {own.match} (p = {own.match_p_value:.1g})" for own in table.itertuples()]
+    report.logos(list(zip(table["name"], remarks, map(letter_heights, logos), strict=True)))
+    report.table("kernels", table)
+    write_meme(
+        (Motif(name, name, logo, 100) for name, logo in zip(table["name"], logos, strict=True)),
+        report.folder / "motifs.meme",
+    )
+
+
 @torch.no_grad()
 def explain_celltype(
     model: FilePath,
@@ -129,7 +135,7 @@ def explain_celltype(
     seed: int = 0,
     threads: int | None = None,
 ) -> pd.DataFrame:
-    """Write a report on a HAMPLE, as it behaves on `regions`. Returns the most attended kernels and their matches."""
+    """Write a report on a HAMPLE, as it behaves on `regions`. Returns its motifs and their matches."""
     torch.set_num_threads(thread_count(threads))
     hample, opened, listed = load_model(model), Genome.of(genome), None if sheet is None else Sheet.read(sheet)
     if listed is None and (hample.marks or regions is None):
@@ -146,50 +152,20 @@ def explain_celltype(
     features = hample.features(sites, opened, marks, len(hample.cells), threads)
     gates, attention = _gates_and_attention(hample, features)
 
-    # A shared kernel is one kernel, whichever cell looks through it.
-    kernels = attention[attention["input"] != "marks"].drop_duplicates(["source", "kernel", "attention"])
-    kernels = (
-        kernels.sort_values("attention", ascending=False)
-        .groupby("input")
-        .head(KERNELS_SHOWN)
-        .sort_values("input", kind="stable")
-    )
-    logos = [logo for kind, own in kernels.groupby("input") for logo in _kernel_motifs(hample, features, kind, own)]
-    kernels = kernels.assign(
-        cell=kernels["cell"].where(kernels["expert"] == "own", "all"), consensus=list(map(consensus, logos))
-    )
-    kernels = kernels.drop(columns="source").reset_index(drop=True)
-
-    def experts(table: pd.DataFrame) -> pd.Series:
-        return table["input"] + ", " + table["expert"]
-
+    kernels, logos = _motifs(hample, features, attention, wide_bases(sites, opened))
+    kernels = kernels.join(match_motifs(logos, motifs)) if logos else kernels
     with Report(output, f"How {hample.tf} is predicted") as report:
-        report.section("Gates", f"How much each cell draws on each expert, over {len(sites):,} sites.")
-        report.figure(
-            "gates", _heatmap(gates.pivot_table("gate", "cell", experts(gates), "sum", sort=False), "gate", 2)
-        )
-        report.save("gates", gates)
-        report.section(
-            "Attention", "Each kernel's mean weight. The cells' own experts are averaged here; attention.tsv has each."
-        )
-        report.figure(
-            "attention",
-            _heatmap(attention.pivot_table("attention", experts(attention), "kernel", sort=False), "attention", None),
-        )
-        report.save("attention", attention)
         if logos:
-            kernels = kernels.join(match_motifs(logos, motifs))
-            titles = (experts(kernels) + ", " + kernels["cell"] + ", kernel " + kernels["kernel"].astype(str)).tolist()
-            remarks = [f"like {own.match} (p = {own.match_p_value:.1g})" for own in kernels.itertuples()]
-            report.section(
-                "Motifs", "The DNA that most excites the most attended kernels, and Tomtom's best match for it."
-            )
-            report.logos(list(zip(titles, remarks, map(letter_heights, logos), strict=True)))
-            report.table("kernels", kernels)
-            write_meme(
-                (Motif(name, name, logo, 100) for name, logo in zip(titles, logos, strict=True)),
-                report.folder / "motifs.meme",
-            )
+            _report_motifs(report, kernels, logos)
+        report.section("Gates", f"How much each cell draws on each expert, over {len(sites):,} sites.")
+        by_cell = gates.pivot_table("gate", "cell", _experts(gates), "sum", sort=False)
+        report.figure("gates", _heatmap(by_cell, "gate", 2))
+        report.save("gates", gates)
+        report.section("Attention", "Each kernel's mean weight, averaged over cells; attention.tsv has each.")
+        by_kernel = attention.pivot_table("attention", _experts(attention), "kernel", sort=False)
+        report.figure("attention", _heatmap(by_kernel, "attention", None))
+        report.save("attention", attention)
+
         if len(profiles := _profiles(hample, features)):
             report.section(
                 "Profiles", "Shape and normalised marks around the sites, weighted by each cell's probabilities."

@@ -1,10 +1,11 @@
 """The contest between TFs for a sequence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from bindkit.dna.sequences import Sequences, canonical_strands
+from bindkit.space.classifier import Classifier
 from bindkit.space.kernel import Scorer
 from bindkit.space.model import Model
 from bindkit.space.network import Network, crop
@@ -53,6 +54,24 @@ def evidence(
     return scores, np.max([network.log_odds(own) for own in crops], axis=0) if network else None
 
 
+def log_odds(
+    classifier: Classifier,
+    alone: Classifier | None,
+    scores: np.ndarray,
+    opinions: np.ndarray | None,
+    stretches: np.ndarray,
+) -> np.ndarray:
+    """Of each TF against background. `alone` is the classifier of the table without the network.
+
+    The network knows probes, and the table carries over better to other DNA; on long inputs they count equally.
+    """
+    together = classifier.weigh(scores, opinions, stretches)
+    if alone is None or stretches.max(initial=0) <= 1:
+        return together
+    share = (0.5 - 0.5 / np.maximum(stretches, 1)).astype(np.float32)[:, None]
+    return together + share * (alone.weigh(scores, None, stretches) - together)
+
+
 @dataclass(frozen=True)
 class Outcome:
     """Per sequence and chosen TF. See `Classifier.share` for `odds` and `standing`.
@@ -80,11 +99,13 @@ class Contest:
             | own.classifier.background_weights[labels].any()
         )
         self.columns = np.searchsorted(needed, labels)
-        classifier = own.classifier.take(needed)
+        self.classifier = own.classifier.take(needed)
+        self.alone = model.table_classifier.take(needed) if self.network and model.table_classifier else None
         self.scorer = model.scorer(np.append(needed, len(model.factors)), head, threads)
-        self._is_narrowed = not np.array_equal(needed, labels)
-        boost = np.clip(_NAMED_ODDS * model.background_odds, len(labels), len(model.factors)) / len(labels)
-        self.classifier = replace(classifier, biases=classifier.biases + np.float32(np.log(boost)))
+        self._is_narrowed = not np.array_equal(labels, range(len(model.factors)))
+        self._boost = np.float32(
+            np.clip(_NAMED_ODDS * model.background_odds, len(labels), len(model.factors)) / len(labels)
+        )
 
     def run(self, sequences: Sequences) -> Outcome:
         weights, (sequences, flipped) = self.classifier, canonical_strands(sequences)
@@ -92,10 +113,10 @@ class Contest:
         scores, opinions = evidence(
             self.scorer, self.network, sequences, sums, self.context, weights.background_weights != 0
         )
-        log_odds = weights.weigh(scores, opinions, sequences.lengths / self.context)
-        odds = np.exp(np.clip(log_odds, -60, 60, out=log_odds), out=log_odds)
+        odds = log_odds(weights, self.alone, scores, opinions, sequences.lengths / self.context)
+        np.exp(np.clip(odds, -60, 60, out=odds), out=odds)
         sums, standing = sums[:, :-1], weights.share(odds)
         if self._is_narrowed:
-            sums, odds = sums[:, self.columns], odds[:, self.columns]
+            sums, odds = sums[:, self.columns], odds[:, self.columns] * self._boost
             standing = weights.take(self.columns).share(odds.copy())
         return Outcome(sequences, flipped, sums, kmers, odds, standing)

@@ -49,7 +49,7 @@ def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | Non
     fit = Fit(probes, settings, threads)
     added, old_count, new = fit.finish(genome), len(base.factors), np.arange(len(probes.tfs))
 
-    heads = {}
+    heads, classifiers = {}, {name: _classifier(base, added, name, fit) for name in base.heads}
     order = np.concatenate([np.arange(old_count), old_count + 1 + new, [old_count]])  # Background stays last.
     for name, old in base.heads.items():
         own = added.heads[name]
@@ -57,7 +57,7 @@ def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | Non
             _side_by_side(old.vectors, own.vectors).take(order),
             np.append(old.steps, own.steps)[order],
             old.nulls.joined(own.nulls),
-            old.classifier.joined(_classifier(base, added, name, fit)),
+            old.classifier.joined(classifiers[name]),
         )
     new_rows = np.pad(added.embedding.values, [(0, len(base.embedding.long_kmers)), (0, 0)])
     scales = np.append(base.embedding.scales, added.embedding.scales)
@@ -72,5 +72,6 @@ def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | Non
         motifs=Motifs.of(base.motifs.each() + added.motifs.each()),
         provenance={**base.provenance, "added": [*base.provenance.get("added", []), added.provenance]},
         network=base.network.with_more_tfs(len(new)) if base.network else None,
+        table_classifier=base.table_classifier and base.table_classifier.joined(classifiers["label"]),
         tokens=None,
     )

@@ -13,7 +13,7 @@ from bindkit.parallel import ordered_map, single_threaded_blas, slices
 from bindkit.space.background import Background
 from bindkit.space.calibration import measure_nulls
 from bindkit.space.classifier import Classifier, fit_weights
-from bindkit.space.contest import candidate_crops, evidence
+from bindkit.space.contest import candidate_crops, evidence, log_odds
 from bindkit.space.embedding import Embedding, Vectors
 from bindkit.space.groups import leaders, table_correlations
 from bindkit.space.kernel import MAX_WINDOW, MIN_WINDOW, Scorer, table_steps
@@ -70,6 +70,7 @@ class Fit:
                     self._crops(), self.training, settings.second_stage_epochs, self.rng, threads
                 )
             self.classifier = self._classifier(self.scorer, self.learned.offsets, self.network)
+            self.table_classifier = self._classifier(self.scorer, self.learned.offsets, None) if self.network else None
 
     def _fold(self, real_vectors: np.ndarray) -> tuple[Vectors, np.ndarray, Scorer]:
         vectors = self.embedding.adopt(real_vectors)
@@ -111,15 +112,13 @@ class Fit:
         weights = np.array([lead * ones, -lead * ones, second * ones, biases], np.float32)
         return Classifier(*weights, pools=np.arange(len(sizes)))  # type: ignore[misc]
 
-    def table_classifier(self) -> Classifier:
-        """The one that this model would have without its second stage."""
-        return self._classifier(self.scorer, self.learned.offsets, None)
-
     def macro_f1(self, probes: Probes) -> float:
         with single_threaded_blas():
             scores, opinions = self._evidence(probes.sequences, self.scorer, self.network)
-        log_odds = self.classifier.weigh(scores, opinions, probes.sequences.lengths / self.context)
-        return macro_f1(probes.labels, np.pad(log_odds, [(0, 0), (0, 1)]).argmax(axis=1), len(probes.tfs))
+        odds = log_odds(
+            self.classifier, self.table_classifier, scores, opinions, probes.sequences.lengths / self.context
+        )
+        return macro_f1(probes.labels, np.pad(odds, [(0, 0), (0, 1)]).argmax(axis=1), len(probes.tfs))
 
     def _head(self, vectors: Vectors, steps: np.ndarray, classifier: Classifier, background: Background) -> Head:
         settings, tfs = self.settings, np.arange(len(self.probes.tfs))
@@ -169,5 +168,6 @@ class Fit:
                 "held_out_f1": f1,
             },
             network=self.network,
+            table_classifier=self.table_classifier,
             tokens=self.learned.tokens if settings.keep_tokens else None,
         )

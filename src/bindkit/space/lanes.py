@@ -62,16 +62,10 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Starts bringing into the cache what a later `load` will want."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address, number = (
-            builder.bitcast(_pointer(context, builder, array, *arguments), cgutils.voidptr_t),
-            ir.IntType(32),
-        )
-        form = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        for_reading, keep_close, is_data = number(0), number(3), number(1)
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], form),
-            [address, for_reading, keep_close, is_data],
-        )
+        address = builder.bitcast(_pointer(context, builder, array, *arguments), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # For reading, into every level, and as data.
+        form = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], form), [address, *hints])
 
     return types.void(array, types.int64), generate
 

@@ -56,6 +56,7 @@ class Model:
     background_odds: float
     provenance: dict[str, Any] = field(default_factory=dict)
     network: Network | None = None
+    table_classifier: Classifier | None = None  # The one that the labels would have without the network.
     tokens: np.ndarray | None = None
 
     @property

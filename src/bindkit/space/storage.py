@@ -8,6 +8,7 @@ import numpy as np
 
 from bindkit.io.files import FilePath
 from bindkit.io.modelfile import Tensors, read_model, write_model
+from bindkit.space.classifier import Classifier
 from bindkit.space.embedding import MAX_DIMENSION, Embedding, Vectors
 from bindkit.space.kernel import MAX_WINDOW, MIN_WINDOW
 from bindkit.space.lanes import LANES
@@ -20,6 +21,7 @@ from bindkit.space.vocabulary import KMERS, LONG_K, NO_KMER
 FORMAT_VERSION = 1
 _PLAIN_FIELDS = ("family_names", "window", "context", "cosine", "background_odds", "provenance")
 _PARTS = {"embedding": Embedding, "family_vectors": Vectors, "motifs": Motifs}
+_SECOND_STAGE = {"network": Network, "table_classifier": Classifier}
 
 
 def _flatten(name: str, part: Any) -> Tensors:
@@ -36,7 +38,7 @@ def _assemble(name: str, kind: Any, tensors: Tensors) -> Any:
 
 
 def save_model(model: Model, path: FilePath) -> None:
-    parts = {name: getattr(model, name) for name in (*_PARTS, "network", "tokens")}
+    parts = {name: getattr(model, name) for name in (*_PARTS, *_SECOND_STAGE, "tokens")}
     parts |= {f"heads.{name}": head for name, head in model.heads.items()}
     tensors = {key: tensor for name, part in parts.items() for key, tensor in _flatten(name, part).items()}
     metadata = {name: getattr(model, name) for name in _PLAIN_FIELDS}
@@ -50,12 +52,12 @@ def load_model(path: FilePath | None = None) -> Model:
         with as_file(files("bindkit") / "data" / "vertebrates.safetensors") as shipped:
             return load_model(shipped)
     with read_model(path, "bindspace", FORMAT_VERSION) as (tensors, metadata):
+        parts = _PARTS | (_SECOND_STAGE if "network.filters" in tensors else {})
         model = Model(
             factors=[Factor(**factor) for factor in metadata["factors"]],
             heads={name: _assemble(f"heads.{name}", Head, tensors) for name in metadata["heads"]},
-            network=_assemble("network", Network, tensors) if "network.filters" in tensors else None,
             tokens=tensors.get("tokens"),
-            **{name: _assemble(name, kind, tensors) for name, kind in _PARTS.items()},
+            **{name: _assemble(name, kind, tensors) for name, kind in parts.items()},
             **{name: metadata[name] for name in _PLAIN_FIELDS},
         )
         _check(model, tensors)
@@ -73,6 +75,7 @@ def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
         "motifs.columns": ("float32", (model.motifs.offsets[-1], 4)),
         "motifs.offsets": ("int64", (tfs + 1,)),
     }
+    classifier = {own.name: ("int64" if own.name == "pools" else "float32", (tfs,)) for own in fields(Classifier)}
     for name, head in model.heads.items():
         own: dict[str, tuple[str, tuple[int, ...]]] = {
             "vectors.values": ("int8", (tfs + 1, dimension)),
@@ -83,13 +86,13 @@ def _expected_tensors(model: Model) -> dict[str, tuple[str, tuple[int, ...]]]:
         for null, lengths in {"window": 1, "paper": 1, "sequence": max(len(head.nulls.tries), 1)}.items():
             own[f"nulls.{null}.values"] = ("int16", (lengths, len(GC_NODES), len(LEVELS), tfs))
             own[f"nulls.{null}.lengths"] = ("int64", (lengths,))
-        for field in fields(head.classifier):
-            own[f"classifier.{field.name}"] = ("int64" if field.name == "pools" else "float32", (tfs,))
+        own |= {f"classifier.{key}": form for key, form in classifier.items()}
         expected |= {f"heads.{name}.{key}": form for key, form in own.items()}
     if model.network:
         filters, hidden = max(len(model.network.gains) // LANES, 1) * LANES, len(model.network.hidden_biases)
         shapes = [(filters, 15, 4), (filters,), (filters,), (filters, hidden), (hidden,), (hidden, tfs + 1), (tfs + 1,)]
         expected |= {f"network.{f.name}": ("float32", shape) for f, shape in zip(fields(Network), shapes, strict=True)}
+        expected |= {f"table_classifier.{key}": form for key, form in classifier.items()}
     return expected
 
 
