@@ -8,6 +8,7 @@ from bindkit import BindkitError, BindSpace
 from bindkit.assays.enrichment import Markov, count_words, dust_scores
 from bindkit.assays.names import Names
 from bindkit.assays.pbm import read_array
+from bindkit.assays.reads import read_cycles
 from bindkit.dna.sequences import Sequences
 
 SITE = "AGATAAGA"
@@ -67,6 +68,26 @@ def test_a_count_table_equals_its_reads(tmp_path):
     counts.to_csv(tmp_path / "counts", sep="\t", header=False)
     from_table = bindkit.prepare(pd.DataFrame({"tf": ["A"], "assay": "selex", "path": tmp_path / "counts"}), probes=300)
     assert from_table.probes[:300].equals(bindkit.prepare(selex_rows(tmp_path, "A", [0, 1]), probes=300).probes[:300])
+
+
+def test_line_ends_and_block_borders_do_not_change_the_probes(tmp_path, monkeypatch):
+    counts = pd.DataFrame({number: pd.Series(cycle(number)).value_counts() for number in (0, 3, 4)}).fillna(0)
+    text = counts.astype(int).add_prefix("cycle").to_csv(index_label="read")
+    sheet = pd.DataFrame({"tf": ["A"], "assay": "selex", "path": write(tmp_path / "counts", text)})
+    clean = bindkit.prepare(sheet, probes=300)
+    write(tmp_path / "counts", text.replace("\n", "\r\n").rstrip())
+    monkeypatch.setattr("bindkit.io.files.BLOCK_BYTES", 70_000)
+    saved = bindkit.prepare(sheet, probes=300)
+    assert (saved.probes.equals(clean.probes), saved.qc.equals(clean.qc)) == (True, True)
+
+
+def test_a_faulty_first_row_is_no_header(tmp_path):
+    with pytest.raises(BindkitError, match="line 1: 'E' is not a DNA letter"):
+        list(read_cycles(write(tmp_path / "counts", "ERROR\t2\t14\nACGTACGTAC\t1\t3\n"), None))
+    assert [own.cycle for own in read_cycles(write(tmp_path / "counts", "read\t2\t3\nACGTACGTAC\t1\t3\n"), None)] == [
+        2,
+        3,
+    ]
 
 
 def test_probes_that_two_tfs_share_are_removed(tmp_path):

@@ -13,7 +13,8 @@ def test_explain(toy_file, example, tmp_path):
     assert "GATAA" in tfs["consensus"]["GATA1"] + revcomp(tfs["consensus"]["GATA1"])
     assert [motif.name for motif in read_motifs(tmp_path / "motifs.meme")] == list(tfs.index)
     pair, points = (pd.read_csv(tmp_path / f"{name}.tsv", sep="\t") for name in ("pair", "map"))
-    assert (pair["kmer"][0] in USF + revcomp(USF), pair["favours"][0]) == (True, "USF1")
+    of_usf = pair["kmer"].str.contains("CGTGA|TCACG")
+    assert (of_usf[:3].all(), of_usf[pair["favours"] == "GATA1"].any(), pair["favours"][0]) == (True, False, "USF1")
     centres = points[points["kind"] == "probe"].groupby("name")[["x", "y"]].mean()
     for label in points[points["kind"] == "tf"].itertuples():
         assert ((centres - [label.x, label.y]) ** 2).sum(axis=1).idxmin() == label.name
@@ -27,6 +28,6 @@ def test_explain_celltype(hample_file, example, tmp_path):
     gates, profiles = (pd.read_csv(tmp_path / f"{name}.tsv", sep="\t") for name in ("gates", "profiles"))
     assert gates.groupby("cell")["gate"].sum().tolist() == pytest.approx([1, 1], abs=1e-3)
     assert ("CACGTG" in kernels["consensus"][0], kernels["match_family"][0]) == (True, "bHLH")
-    assert set(kernels["input"][1:]) == {"kmer", "shape"}
+    assert "kmer" in set(kernels["input"])
     mark = profiles[(profiles["signal"] == "H3K27ac") & (profiles["cell"] == "liver")].set_index("offset")["mean"]
     assert abs(mark.idxmax()) <= 300

@@ -86,6 +86,11 @@ def test_bad_probe_tables(text, message, tmp_path):
         read_probes(write(tmp_path / "probes", text))
 
 
+def test_names_that_look_alike_are_pointed_out(tmp_path, caplog):
+    assert len(read_probes(write(tmp_path / "probes", "sequence,tf\nACGTACGT,Gata3\nACGTACGA,GATA3\n")).tfs) == 2
+    assert "GATA3 and Gata3 are trained as two TFs" in caplog.text
+
+
 def test_a_table_of_two_probes_still_trains(tmp_path, cli):
     write(tmp_path / "settings", '{"null_windows": 100000, "dimension": 4, "epochs": 1}')
     probes = write(tmp_path / "probes", f"sequence,tf\n{dna(20)},=A\n{dna(20, 1)},<b>\n")

@@ -24,6 +24,7 @@ _MOST_NEGATIVES = 50_000
 class _Cycle:
     """`halves` holds the 8-mer counts of two random halves of the reads."""
 
+    rng: np.random.Generator
     reads: float = 0
     halves: np.ndarray = field(default_factory=lambda: np.zeros((2, KMERS)))
     words: WordCounter | None = None
@@ -38,7 +39,7 @@ class _Library:
 
     def __init__(self, experiment: Experiment, rng: np.random.Generator) -> None:
         self.cycles: dict[int, _Cycle] = {}
-        self.rng, self.read_length = rng, 0
+        self.rng, self._seed, self.read_length = rng, rng.integers(2**62), 0
         self.early_cycle, self.early_words, self.early_reads = 1000, np.zeros(0), [Sequences.empty()]
         stated = [cycle for _, cycle in experiment.files if cycle]
         # Distinct reads are kept only for cycles that may be chosen.
@@ -51,22 +52,24 @@ class _Library:
                     self._add(reads)
 
     def _add(self, reads: Reads) -> None:
-        sequences, cycle = reads.sequences, self.cycles.setdefault(reads.cycle, _Cycle())
+        if reads.cycle not in self.cycles:  # With a generator each, how the file falls into blocks does not matter.
+            self.cycles[reads.cycle] = _Cycle(np.random.default_rng([self._seed, reads.cycle]))
+        sequences, cycle = reads.sequences, self.cycles[reads.cycle]
         self.read_length = self.read_length or int(np.median(sequences.lengths))
         if reads.counts is None:
             cycle.reads += len(sequences)
-            in_first = self.rng.random(len(sequences)) < 0.5
+            in_first = cycle.rng.random(len(sequences)) < 0.5
             cycle.halves += count_kmers(sequences.take(in_first)), count_kmers(sequences.take(~in_first))
         else:
             cycle.reads += reads.counts.sum()
-            first = self.rng.binomial(reads.counts.astype(np.int64), 0.5)
+            first = cycle.rng.binomial(reads.counts.astype(np.int64), 0.5)
             cycle.halves += count_kmers(sequences, first), count_kmers(sequences, reads.counts - first)
         if reads.cycle < self.early_cycle:
             self.early_cycle, self.early_words, self.early_reads = (reads.cycle, np.zeros(4 ** (MARKOV_ORDER + 1)), [])
         if reads.cycle == self.early_cycle:
             self.early_words += count_words(sequences, MARKOV_ORDER + 1, reads.counts)
-            if sum(map(len, self.early_reads)) < _MOST_NEGATIVES:
-                self.early_reads.append(sequences)
+            if room := _MOST_NEGATIVES - sum(map(len, self.early_reads)):
+                self.early_reads.append(sequences.take(slice(room)))
         if reads.cycle >= self._first_candidate:
             cycle.words = cycle.words or WordCounter(min(max(self.read_length, K), PROBE_BASES))
             cycle.words.add(reads)

@@ -40,6 +40,14 @@ def _split(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip(' "') for cell in line.strip(" ").split(delimiter)]
 
 
+def _is_faulty_row(cells: list[str], width: int, sequence: int, numbers: list[int]) -> bool:
+    """It has a sequence or numbers, so it must not pass for a header; cycles' numbers count up by one."""
+    if len(cells) != width or not all(re.match(NUMBER, cells[column]) for column in numbers):
+        return len(cells) == width and bool(_SEQUENCE.fullmatch(cells[sequence]))
+    values = [float(cells[column]) for column in numbers]
+    return not (values[0] in range(10) and (np.diff(values) == 1).all())
+
+
 def _find_layout(text: bytes) -> _Layout | None:
     """From the first row that has a sequence and a number."""
     lines = text[: 1 << 16].decode(errors="replace").splitlines()[:HEADER_SEARCH_LINES]
@@ -49,6 +57,8 @@ def _find_layout(text: bytes) -> _Layout | None:
         sequences = [column for column, cell in enumerate(cells) if _SEQUENCE.fullmatch(cell)]
         numbers = [column for column, cell in enumerate(cells) if re.match(NUMBER, cell.replace(",", "."))]
         if sequences and numbers and line[0] not in "#>@":
+            while index and _is_faulty_row(_split(lines[index - 1], delimiter), len(cells), sequences[0], numbers):
+                index -= 1
             above = [_split(own, delimiter) for own in lines[:index] if own.strip(' \t,;"')]
             has_header = above and len(above[-1]) == len(cells)
             titles = [above[-1][column].casefold() if has_header else "" for column in numbers]

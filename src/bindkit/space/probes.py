@@ -1,5 +1,7 @@
 """Labelled training sequences."""
 
+import logging
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +12,8 @@ from bindkit.errors import input_error
 from bindkit.io.inputs import table_sequences
 from bindkit.io.tables import Table, TableSource, stream_tables
 from bindkit.space.vocabulary import K
+
+log = logging.getLogger(__name__)
 
 BACKGROUND = "background"
 MAX_TFS = 5000
@@ -75,6 +79,14 @@ def _note_families(table: Table, tfs: list[str], families: dict[str, str]) -> No
             raise table.error(row, f"{tf} is given two families, {families[tf]} and {family}; keep one")
 
 
+def _warn_of_lookalikes(names: list[str], source: str) -> None:
+    """They stay apart, since the paper keeps mouse Gata3 from human GATA3; but often it is a slip."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(unicodedata.normalize("NFKC", name).casefold().strip("."), name)) != name:
+            log.warning("%s: %s and %s are trained as two TFs; spell them alike if they are one", source, other, name)
+
+
 def read_probes(source: TableSource) -> Probes:
     """From a table with `sequence`, `tf` and optionally `family` and `evidence`."""
     numbers, families = {BACKGROUND: 0}, dict[str, str]()
@@ -93,6 +105,7 @@ def read_probes(source: TableSource) -> Probes:
             raise table.error(int(wrong.argmax()), f"a probe must have {K} to {MAX_PROBE_BASES:,} bases")
     if not (names := sorted(set(numbers) - {BACKGROUND})):
         raise input_error(table.source, "every row is background; add probes for at least one TF")
+    _warn_of_lookalikes(names, table.source)
     ranks = np.argsort([numbers[name] for name in [*names, BACKGROUND]])
     return Probes(
         Sequences.concatenate(parts),
