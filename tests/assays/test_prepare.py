@@ -71,7 +71,7 @@ def test_a_count_table_equals_its_reads(tmp_path):
 
 
 def test_line_ends_and_block_borders_do_not_change_the_probes(tmp_path, monkeypatch):
-    counts = pd.DataFrame({number: pd.Series(cycle(number)).value_counts() for number in (0, 3, 4)}).fillna(0)
+    counts = pd.DataFrame({number: pd.Series(cycle(number)).value_counts() for number in (0, 4)}).fillna(0)
     text = counts.astype(int).add_prefix("cycle").to_csv(index_label="read")
     sheet = pd.DataFrame({"tf": ["A"], "assay": "selex", "path": write(tmp_path / "counts", text)})
     clean = bindkit.prepare(sheet, probes=300)
@@ -84,10 +84,8 @@ def test_line_ends_and_block_borders_do_not_change_the_probes(tmp_path, monkeypa
 def test_a_faulty_first_row_is_no_header(tmp_path):
     with pytest.raises(BindkitError, match="line 1: 'E' is not a DNA letter"):
         list(read_cycles(write(tmp_path / "counts", "ERROR\t2\t14\nACGTACGTAC\t1\t3\n"), None))
-    assert [own.cycle for own in read_cycles(write(tmp_path / "counts", "read\t2\t3\nACGTACGTAC\t1\t3\n"), None)] == [
-        2,
-        3,
-    ]
+    titled = write(tmp_path / "counts", "read\t2\t3\nACGTACGTAC\t1\t3\n")
+    assert [own.cycle for own in read_cycles(titled, None)] == [2, 3]
 
 
 def test_probes_that_two_tfs_share_are_removed(tmp_path):

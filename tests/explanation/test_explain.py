@@ -18,7 +18,7 @@ def test_explain(toy_file, example, tmp_path):
     centres = points[points["kind"] == "probe"].groupby("name")[["x", "y"]].mean()
     for label in points[points["kind"] == "tf"].itertuples():
         assert ((centres - [label.x, label.y]) ** 2).sum(axis=1).idxmin() == label.name
-    assert "http" not in (tmp_path / "report.html").read_text().split("base64")[0]
+    assert "://" not in (tmp_path / "report.html").read_text()
 
 
 def test_explain_celltype(hample_file, example, tmp_path):

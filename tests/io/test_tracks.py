@@ -20,12 +20,21 @@ def small(tmp_path):
     [
         "track type=bedGraph\nchr20\t0\t10\t5\nchr20\t50\t90\t2\n",
         "chr20\t50\t90\t.\t9\t.\t2\t1\t1\t3\nchr20\t50\t90\t.\t9\t.\t2\t1\t1\t8\nchr20\t0\t10\t.\t9\t.\t5\t1\t1\t3\n",
+        "chr20\t0\t10\t5\t\nchr20\t50\t90\t2\t\n",
         "chr20;0;10;5,0\nchr20;50;90;2,0\n",
     ],
-    ids=["bedGraph", "narrowPeak with two summits", "decimal commas"],
+    ids=["bedGraph", "narrowPeak with two summits", "trailing tabs", "decimal commas"],
 )
 def test_uncovered_bases_count_as_zero(text, small, tmp_path):
     assert dict(read_bins(write(tmp_path / "track", text), small))["20"] == pytest.approx(MEANS)
+
+
+def test_leading_zeros_are_not_peaks_without_a_signal(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("bindkit.io.files.BLOCK_BYTES", 20)
+    zeros = "chr20\t0\t25\t0\nchr20\t25\t50\t0\n"
+    assert dict(read_bins(write(tmp_path / "track", zeros), small))["20"].tolist() == [1, 1, 0, 0, 0]
+    track = write(tmp_path / "track", zeros + "chr20\t50\t75\t3\n")
+    assert dict(read_bins(track, small))["20"].tolist() == [0, 0, 3, 0, 0]
 
 
 def test_bigwig(small, tmp_path):

@@ -80,7 +80,7 @@ def _numbers(cells: pa.Array) -> np.ndarray:
 
 def _standard_columns(cells: list[str]) -> dict[str, int]:
     """BED has no header, so the first row says which kind it is."""
-    columns = {"chrom": 0, "start": 1, "end": 2, "name": 3, "signal": 3 if len(cells) == 4 else 4}
+    columns = {"chrom": 0, "start": 1, "end": 2, "name": 3, "signal": 4 if any(cells[4:]) else 3}
     _, start, end, *_, seventh, eighth = _numbers(pa.array([*cells, *[""] * 8][:8]))
     # Peak formats have a signal where BED9 and BED12 have thickStart, which lies inside the region.
     if np.isnan(seventh) or (start <= seventh <= eighth <= end and (cells[6] + cells[7]).isdecimal()):

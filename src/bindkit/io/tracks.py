@@ -1,5 +1,6 @@
 """Signal tracks as means over 25-bp bins: bigWig, bedGraph, or peaks with a signal column."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +11,8 @@ from bindkit.io.files import FilePath, first_bytes, read_blocks
 from bindkit.io.genome import BuildCheck, Genome, contig_key
 from bindkit.jit import compiled
 from bindkit.parallel import slices
+
+log = logging.getLogger(__name__)
 
 BIN_BASES = 25
 _BINS_PER_READ = 400_000
@@ -62,17 +65,21 @@ def _paint(bins: np.ndarray, starts: np.ndarray, ends: np.ndarray, values: np.nd
 
 
 def _interval_bins(path: FilePath, genome: Genome) -> Iterator[tuple[str, np.ndarray]]:
-    check, by_contig, has_signal = BuildCheck(genome, path), dict[str, np.ndarray](), None
+    check, by_contig, has_signal = BuildCheck(genome, path), dict[str, np.ndarray](), False
+    unreadable = 0
     for regions in parse_regions(read_blocks(path), path):
         regions = genome.renamed(regions.take(check.add(regions) > 0))
-        if has_signal is None:  # Peak callers that have no signal write nothing, 0 or -1 throughout.
-            has_signal = (
-                len(np.unique(regions.signals[np.isfinite(regions.signals)])) > 1 or (regions.signals > 0).any()
-            )
+        # Peak callers that have no signal write nothing, 0 or -1 throughout; their peaks count as 1.
+        if not has_signal and (has_signal := bool((regions.signals > 0).any())):
+            for bins in by_contig.values():  # The rows so far were real zeros.
+                bins[:] = 0
+        unreadable += int(np.isnan(regions.signals).sum())
         values = np.nan_to_num(regions.signals) if has_signal else np.ones(len(regions))
         for contig, rows in regions.by_chrom().items():
             bins = by_contig.setdefault(contig, np.zeros(_bin_count(genome, contig), np.float32))
             _paint(bins, regions.starts[rows], regions.ends[rows], values[rows])
+    if has_signal and unreadable:
+        log.warning("%s: %d rows have no number as their signal, and count as 0", path, unreadable)
     return iter(by_contig.items())
 
 
