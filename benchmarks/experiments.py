@@ -2,7 +2,7 @@
 
 python benchmarks/experiments.py NAME...
 
-Each returns rows of `task metric method n mean low high lead lead_low lead_high p_value`.
+Each returns rows of `task metric item method value`; accuracy.py makes the page from them.
 """
 
 import sys
@@ -17,12 +17,13 @@ from common import CHR20, DATA, JASPAR, SCRATCH, TF94, macro_f1, read_tsv, train
 import bindkit
 from bindkit import BindSpace, Genome
 from bindkit.analysis import enrich
+from bindkit.dna.motif import with_pseudocount
 from bindkit.dna.random import random_dna, shuffle_dinucleotides
 from bindkit.dna.sequences import Sequences
 from bindkit.evaluation import in_vivo
 from bindkit.evaluation.evaluate import motif_method
 from bindkit.evaluation.metrics import auroc, calibration_error, summarise
-from bindkit.evaluation.motif_baseline import CALL_P_VALUE
+from bindkit.evaluation.motif_baseline import CALL_P_VALUE, MotifMethod
 from bindkit.evaluation.results import Results
 from bindkit.io.inputs import read_batches
 from bindkit.io.motifs import read_motifs
@@ -42,12 +43,12 @@ def experiment(function):
 
 
 def result(name: str) -> pd.DataFrame:
-    path = SCRATCH / f"{name}.summary.tsv"
+    path = SCRATCH / f"{name}.results.tsv"
     if not path.exists():
         start = time.perf_counter()
         EXPERIMENTS[name]().to_csv(path, sep="\t", index=False)
         print(f"{name} took {time.perf_counter() - start:.0f} s")
-    return pd.read_csv(path, sep="\t")
+    return pd.read_csv(path, sep="\t", dtype={"item": str}).fillna({"item": ""})
 
 
 def peak_sheet(half: str | None = None, sets: tuple = ("tf_uniform", "tf_dream_conservative")) -> pd.DataFrame:
@@ -89,7 +90,7 @@ def module_sheet() -> pd.DataFrame:
 
 
 def evaluated(name: str, *probes: object, **options: object) -> pd.DataFrame:
-    return bindkit.evaluate(*probes, genome=CHR20, output=SCRATCH / name, **options).summary
+    return bindkit.evaluate(*probes, genome=CHR20, output=SCRATCH / name, **options).results
 
 
 @experiment
@@ -99,7 +100,8 @@ def tf94():
 
 @experiment
 def tf94_paper():
-    return evaluated("tf94_paper", TRAIN, test=TEST, recipe="paper", baselines=[], plus=False)
+    sheet = pd.concat([peak_sheet(), array_sheet("")])
+    return evaluated("tf94_paper", TRAIN, test=TEST, sheet=sheet, recipe="paper", baselines=[])
 
 
 @experiment
@@ -147,7 +149,7 @@ def ingredients():
     for name, own in changes.items():
         fit = Fit(probes.take(~is_held), choose_settings(second_stage=False, **own))
         results.add("table", "tf94", name, F1=fit.macro_f1(probes.take(is_held)))
-    return summarise(results.table())
+    return results.table()
 
 
 @experiment
@@ -175,7 +177,7 @@ def ten_mers():
                 name,
                 auROC=auroc(np.arange(len(both)) < len(peaks), space.score(both)["CTCF"]),
             )
-    return summarise(results.table())
+    return results.table()
 
 
 @experiment
@@ -187,7 +189,7 @@ def logos():
     )
     for row in tfs[tfs["tf"].isin(known.index)].itertuples():
         results.add("Tomtom", row.tf, "tf94", **{"right family": row.match_family == known[row.tf]})
-    return summarise(results.table())
+    return results.table()
 
 
 @experiment
@@ -218,12 +220,7 @@ def calibration():
     )
     error = calibration_error(calls["probability"].to_numpy(), (calls["tf"] == test["tf"]).to_numpy(), priors)
     results.add("probability", "", "tf94", **{"calibration error": error, "F1": macro_f1(test["tf"], calls["tf"])})
-    # Here low and high are the extremes over lengths and GC contents.
-    return (
-        results.table()
-        .groupby(["task", "metric", "method"], as_index=False)["value"]
-        .agg(n="size", mean="mean", low="min", high="max")
-    )
+    return results.table()
 
 
 def window_shares(space: BindSpace, codes: np.ndarray) -> dict[float, float]:
@@ -266,33 +263,39 @@ def daily_jobs():
     fasta.write_text("".join(f">{index}\n{bases}\n" for index, bases in enumerate(alleles[0].strings())))
     ref, alt = ([bases[49] for bases in own.strings()] for own in alleles)
     changes = pd.DataFrame({"chrom": range(len(ref)), "pos": 50, "ref": ref, "alt": alt})
+    motif = next(own for own in read_motifs(JASPAR) if own.accession.startswith("MA0139"))
+    core, reach = (
+        MotifMethod("", {"CTCF": [with_pseudocount(motif.probabilities, motif.sites, 0.1)]}),
+        len(motif.probabilities) - 1,
+    )
+    around = [Sequences.from_strings(bases[49 - reach : 50 + reach] for bases in own.strings()) for own in alleles]
     losses = {
         "bindkit variants": -space.variants(changes, genome=fasta, tf="CTCF")["delta"],
         "bindkit score": np.subtract(*(space.score(own.strings(), tf="CTCF")["CTCF"] for own in alleles)),
-        "motif scanning": np.subtract(*(motifs.judge(own, ["CTCF"]).scores[:, 0] for own in alleles)),
+        "motif scanning": np.subtract(*(core.judge(own, ["CTCF"]).scores[:, 0] for own in alleles)),
+        "motif scanning, over the SNP": np.subtract(*(core.judge(own, ["CTCF"]).scores[:, 0] for own in around)),
     }
     for name, own in losses.items():
         for index, loss in enumerate(own):
             results.add("CTCF alleles", index, name, **{"bound allele higher": (np.sign(loss) + 1) / 2})
-    return summarise(results.table())
+    return results.table()
 
 
 def hample(name: str, tfs: str, grids: str, **settings: object) -> pd.DataFrame:
     files = HAMPLE_FILES | {"sites": CELLTYPE / "sites", "output": SCRATCH / name}
     found = bindkit.evaluate_celltype(CELLTYPE / "sheet.tsv", tfs=tfs, grids=grids, **files, **settings)
-    # The headline is the mean over cells and then over TFs, so that a TF with few usable cells counts in full.
-    by_tf = found.results.assign(item=found.results["item"].str.split().str[0])
-    by_tf = by_tf.groupby(["task", "metric", "item", "method"], as_index=False, sort=False)["value"].mean()
-    crossed = found.details.groupby(["trained", "tested"], as_index=False)["auROC"].mean()
-    if len(others := crossed.query("trained != tested")):
-        means = {"own TF": crossed.query("trained == tested"), "other TFs": others}
-        rows = [
-            ("cross-factor", "auROC", tf, kind, value)
-            for kind, own in means.items()
-            for tf, value in own.groupby("tested")["auROC"].mean().items()
-        ]
-        by_tf = pd.concat([by_tf, pd.DataFrame(rows, columns=by_tf.columns)])
-    return summarise(by_tf) if tfs == HAMPLE_TFS else found.summary
+    crossed = found.details.assign(
+        task="cross-factor", metric="auROC", item=found.details["tested"] + " " + found.details["cell"]
+    )
+    crossed = crossed.assign(
+        method=np.where(crossed["trained"] == crossed["tested"], "own TF", "other TFs"), value=crossed["auROC"]
+    )
+    results = pd.concat([found.results, crossed[found.results.columns]] if len(crossed) else [found.results])
+    if (
+        tfs == HAMPLE_TFS
+    ):  # The mean is over cells and then over TFs, so that a TF with few usable cells counts in full.
+        results["item"] = results["item"].str.split().str[0]
+    return results.groupby(["task", "metric", "item", "method"], as_index=False, sort=False)["value"].mean()
 
 
 @experiment
@@ -307,7 +310,7 @@ def hample_new_cells():
 
 @experiment
 def hample_ablations():
-    return hample("hample_ablations", ABLATED_TF, "rivals,inputs,features,order,sharing,attention", epochs=5)
+    return hample("hample_ablations", ABLATED_TF, "rivals,inputs,features,order,sharing,attention")
 
 
 @experiment
@@ -328,9 +331,9 @@ def hample_max():
         results.add(
             "CACGTG in the logo", "MAX", recipe, **{"whole model": has_site[0], "any kernel": has_site[1:].any()}
         )
-    return summarise(results.table())
+    return results.table()
 
 
 if __name__ == "__main__":
     for wanted in sys.argv[1:] or EXPERIMENTS:
-        print(result(wanted).round(4).to_string(index=False), flush=True)
+        print(summarise(result(wanted)).round(4).to_string(index=False), flush=True)

@@ -9,7 +9,9 @@ import gzip
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -93,6 +95,10 @@ def sizes() -> None:
         sequence = decode(random_dna(np.random.default_rng(0), 1, length, 0.5)[0])
         show(f"mutagenesis, {length:,} bases", "mutagenesis", sequence, api=f"space.mutagenesis({sequence!r})")
     show("info", "info", api="space.info()")
+    space, sequence = bindkit.BindSpace.load(), decode(random_dna(np.random.default_rng(0), 1, 200, 0.5)[0])
+    for call in (space.predict, space.score, space.scan):
+        seconds = np.median(repeat(partial(call, sequence), number=1, repeat=30))
+        print(f"{call.__name__} of one sequence, in a loop: {1e3 * seconds:.0f} ms")
 
 
 def shapes() -> None:

@@ -10,8 +10,8 @@ from bindkit.errors import BindkitError
 from bindkit.io.inputs import Batch
 from bindkit.io.writers import significant
 from bindkit.parallel import ordered_map, single_threaded_blas
-from bindkit.space.contest import Contest, Outcome
-from bindkit.space.cores import STRANDS, CoreFinder
+from bindkit.space.contest import Outcome
+from bindkit.space.cores import STRANDS
 from bindkit.space.probes import BACKGROUND
 
 _OTHER_STRAND = np.array([1, 0, 2])
@@ -28,8 +28,7 @@ def _ranking(outcome: Outcome, top: int) -> tuple[np.ndarray, np.ndarray]:
 class _Predictor:
     def __init__(self, query: Query, top: int) -> None:
         self.query, self.top = query, min(top, len(query.labels) + 1)
-        self.contest = Contest(query.model, query.labels, query.head, query.threads)
-        self.finder = CoreFinder(query.model.motifs, query.labels, query.model.window)
+        self.contest, self.finder = query.contest, query.finder
         # A TF of unknown family is a family of one.
         kin = np.unique(
             [family or f"\0{tf}" for tf, family in zip(query.tfs, query.families, strict=True)], return_inverse=True

@@ -12,6 +12,8 @@ from bindkit.dna.sequences import Sequences
 from bindkit.errors import BindkitError, match_name
 from bindkit.io.writers import significant
 from bindkit.parallel import Result, Task, ordered_map
+from bindkit.space.contest import Contest
+from bindkit.space.cores import CoreFinder
 from bindkit.space.kernel import Scorer
 from bindkit.space.model import Model
 from bindkit.space.null import Nulls, Quantiles
@@ -52,6 +54,14 @@ class Query:
     @cached_property
     def scorer(self) -> Scorer:
         return self.model.scorer(self.labels, self.head, self.threads)
+
+    @cached_property
+    def contest(self) -> Contest:
+        return Contest(self.model, self.labels, self.head, self.threads)
+
+    @cached_property
+    def finder(self) -> CoreFinder:
+        return CoreFinder(self.model.motifs, self.labels, self.model.window)
 
     @cached_property
     def nulls(self) -> Nulls:

@@ -11,7 +11,7 @@ from bindkit.dna.sequences import Sequences
 from bindkit.io.inputs import GenomeSource, Input
 from bindkit.io.stretches import Stretch, read_stretches
 from bindkit.space.context import FLANK, GC_PERCENTS, surrounding_gc
-from bindkit.space.cores import STRANDS, CoreFinder, Sites
+from bindkit.space.cores import STRANDS, Sites
 from bindkit.space.kernel import MAX_WINDOW
 from bindkit.space.motifs import MAX_MOTIF_WIDTH
 
@@ -54,8 +54,7 @@ class Found:
 
 def scan(query: Query, source: Input, genome: GenomeSource, width: int | None, p_value: float) -> Iterator[Found]:
     check_p_value(p_value, highest=0.05)
-    scorer, null, window = query.scorer, query.window_null, query.model.window
-    finder = CoreFinder(query.model.motifs, query.labels, window)
+    scorer, finder, null, window = query.scorer, query.finder, query.window_null, query.model.window
     # A window of unknown bases sums to 0, and must never pass.
     cuts = null.cuts(p_value, GC_PERCENTS).clip(0)
 
