@@ -163,10 +163,8 @@ def ten_mers():
         Results(),
         Genome(CHR20),
     )
-    spaces = {
-        name: BindSpace.fit(probes, ten_mers=count, null_windows=10**6)
-        for name, count in [("with 10-mers", 200), ("8-mers", 0)]
-    }
+    changes = {"with 10-mers": {"ten_mers": 200}, "8-mers": {}, "no motif prior": {"motif_prior": 0}}
+    spaces = {name: BindSpace.fit(probes, null_windows=10**6, **own) for name, own in changes.items()}
     for own in in_vivo.read_peak_sets(peak_sheet().query("tf == 'CTCF'"), genome):
         peaks = in_vivo.known_dna(genome, own.peaks)
         both = peaks.strings() + shuffle_dinucleotides(peaks, np.random.default_rng(0)).strings()

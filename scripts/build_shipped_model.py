@@ -22,6 +22,7 @@ from bindkit.space.groups import GROUP_CORRELATION, leaders
 from bindkit.space.kernel import Scorer, table_steps
 from bindkit.space.model import Factor, Head, Model
 from bindkit.space.motifs import Motifs, trimmed
+from bindkit.space.prior import SITE_SHARE, kmer_enrichment
 from bindkit.space.probes import Probes
 from bindkit.space.settings import Settings
 from bindkit.space.storage import save_model
@@ -30,8 +31,7 @@ from bindkit.space.vocabulary import KMERS, K, kmer_indices, normaliser
 # Chosen on the tuning half of the TFs; see benchmarks/experiments.py.
 WINDOW = 16
 DIMENSION = 440
-SITE_SHARE = 0.2  # How far an 8-mer's weight follows its enrichment before the logarithm flattens it.
-MIN_OVERLAP = 6  # Bases that an 8-mer must share with a site.
+
 DIMER_SHARE = 0.25
 NEIGHBOUR_SHARE, NEIGHBOUR_SHARPNESS = 0.7, 4
 GENOME_POWER = 0.15  # An 8-mer that is rare in the genome is better evidence.
@@ -42,18 +42,6 @@ CONTEXT = 20
 
 FORWARD = canonical_kmers(K)
 REVERSE = reverse_complements(K)[FORWARD]
-
-
-def kmer_enrichment(motif: np.ndarray) -> np.ndarray:
-    """How much likelier each canonical 8-mer is on a site than off it, summed over its placements."""
-    ratios = np.pad(4 * motif, [(K, K), (0, 0)], constant_values=1)
-    overlap, total = min(MIN_OVERLAP, len(motif)), np.zeros(4**K)
-    for start in range(overlap, len(motif) + K + 1 - overlap):
-        product = ratios[start]
-        for column in ratios[start + 1 : start + K]:
-            product = np.outer(product, column).ravel()
-        total += product
-    return ((total[FORWARD] + total[REVERSE]) / 2).astype(np.float32)
 
 
 def correlations(enrichments: np.ndarray) -> np.ndarray:

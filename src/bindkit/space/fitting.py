@@ -21,9 +21,10 @@ from bindkit.space.model import Factor, Head, Model
 from bindkit.space.motifs import Motifs, aligned_motif, refined, trimmed
 from bindkit.space.network import MAX_CONTEXT, Network, crop, train_network
 from bindkit.space.plus import ridge_heads
+from bindkit.space.prior import toward_motifs
 from bindkit.space.probes import Probes, macro_f1
 from bindkit.space.settings import Settings
-from bindkit.space.trainer import Trainer
+from bindkit.space.trainer import Learned, Trainer
 
 log = logging.getLogger(__name__)
 
@@ -62,15 +63,21 @@ class Fit:
         self.background_odds = max(_BACKGROUND_DISCOUNT * float(self.probes.counts[-1] / probes.counts[:-1].mean()), 1)
         self.network: Network | None = None
         with single_threaded_blas():
-            self.learned = Trainer(self.training, settings, threads).run(self.held_out)
-            self.embedding = Embedding.quantise(self.learned.rows, self.learned.long_kmers)
-            self.vectors, self.steps, self.scorer = self._fold(self.learned.labels)
+            self._adopt(Trainer(self.training, settings, threads).run(self.held_out))
+            self.motifs = list(ordered_map(self._motif, range(len(probes.tfs)), threads))
+            if settings.motif_prior and not self.cosine:
+                ease = max(np.nan_to_num(epoch["f1"]) for epoch in self.learned.history) ** 2
+                self._adopt(toward_motifs(self.learned, self.motifs, settings.motif_prior * ease))
             if settings.second_stage:
                 self.network = train_network(
                     self._crops(), self.training, settings.second_stage_epochs, self.rng, threads
                 )
             self.classifier = self._classifier(self.scorer, self.learned.offsets, self.network)
             self.table_classifier = self._classifier(self.scorer, self.learned.offsets, None) if self.network else None
+
+    def _adopt(self, learned: Learned) -> None:
+        self.learned, self.embedding = learned, Embedding.quantise(learned.rows, learned.long_kmers)
+        self.vectors, self.steps, self.scorer = self._fold(learned.labels)
 
     def _fold(self, real_vectors: np.ndarray) -> tuple[Vectors, np.ndarray, Scorer]:
         vectors = self.embedding.adopt(real_vectors)
@@ -145,7 +152,6 @@ class Fit:
                 )
                 vectors, steps, scorer = self._fold(real)
                 heads[against] = self._head(vectors, steps, self._classifier(scorer, offsets, None), background)
-            motifs = list(ordered_map(self._motif, tfs.tolist(), self.threads))
             leading = leaders(table_correlations(self.embedding, self.vectors.take(tfs)))
         families = np.reshape(list(self.learned.families.values()), (-1, settings.dimension))
         groups, backgrounds = [probes.tfs[leader] for leader in leading], [background.name] * len(tfs)
@@ -156,7 +162,7 @@ class Fit:
             heads=heads,
             family_names=list(self.learned.families),
             family_vectors=self.embedding.adopt(families),
-            motifs=Motifs.of(motifs),
+            motifs=Motifs.of(self.motifs),
             window=settings.window,
             context=self.context,
             cosine=self.cosine,

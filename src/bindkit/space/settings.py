@@ -34,6 +34,7 @@ class Settings:
     patience: int = 2
     batch_size: int = 0
     ten_mers: int = field(default=0, metadata={"range": (0, 2000)})
+    motif_prior: float = 2.0
     second_stage: bool = True
     second_stage_epochs: int = 0
     plus: bool = False
@@ -63,6 +64,7 @@ RECIPES = {
         window=0,
         epochs=50,
         patience=0,
+        motif_prior=0.0,
         second_stage=False,
     ),
 }
