@@ -51,11 +51,11 @@ def result(name: str) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", dtype={"item": str}).fillna({"item": ""})
 
 
-def peak_sheet(half: str | None = None, sets: tuple = ("tf_uniform", "tf_dream_conservative")) -> pd.DataFrame:
+def peak_sheet(half: str | None = None) -> pd.DataFrame:
     """The TFs that JASPAR has are sorted by name and dealt alternately into the `tuning` and `reporting` halves."""
     index = read_tsv(DATA / "peaks" / "index.tsv")
     index = index.assign(tf=index["target"].str.upper(), path=[DATA / "peaks" / path for path in index["path"]])
-    peaks = index[index["set"].isin(sets) & (index["peaks"] >= in_vivo.MIN_PEAKS)]
+    peaks = index[index["set"].isin(["tf_uniform", "tf_dream_conservative"]) & (index["peaks"] >= in_vivo.MIN_PEAKS)]
     if half:
         tfs = sorted(set(peaks["tf"]) & {motif.name.upper() for motif in read_motifs(JASPAR)})
         peaks = peaks[peaks["tf"].isin(tfs[["tuning", "reporting"].index(half) :: 2])]
@@ -126,9 +126,8 @@ def shipped_reporting():
 
 @experiment
 def shipped_other():
-    pairs = peak_sheet(sets=("tf_consensus_lifted",)).query("tf in ['CEBPB', 'CEBPG', 'NR2F1', 'NR2F6']")
     return evaluated(
-        "shipped_other", sheet=pd.concat([array_sheet("_ME"), gcpbm_sheet(), module_sheet(), pairs]), motifs=JASPAR
+        "shipped_other", sheet=pd.concat([array_sheet("_ME"), gcpbm_sheet(), module_sheet()]), motifs=JASPAR
     )
 
 

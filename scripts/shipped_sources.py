@@ -100,7 +100,8 @@ def _experiments(data: Path) -> Iterator[tuple[str, str, Sequences, bool]]:
                 Experiment(f"{array.study} PBM", array.tf, "pbm", "", [(data / "pbm" / array.path, None)])
             )
     for own in experiments:
-        outcome = process_selex(own, 2000, False, rng) if own.assay == "selex" else process_pbm(own, 2000, rng)
+        is_selex = own.assay == "selex"
+        outcome = process_selex(own, 2000, False, rng, spread=False) if is_selex else process_pbm(own, 2000, rng)
         if outcome.is_kept:
             yield own.tf, own.name, outcome.probes, False
         else:

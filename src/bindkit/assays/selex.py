@@ -9,6 +9,7 @@ from bindkit.assays.enrichment import Markov, count_kmers, count_words
 from bindkit.assays.reads import Reads, WordCounter, read_cycles
 from bindkit.assays.sheet import PROBE_BASES, Experiment, Outcome
 from bindkit.dna.kmers import spell
+from bindkit.dna.random import shuffle_dinucleotides
 from bindkit.dna.sequences import Sequences
 from bindkit.errors import BindkitError
 from bindkit.space.vocabulary import KMERS, K
@@ -18,6 +19,7 @@ USUAL_CYCLE, LAST_CYCLE = 4, 6
 MIN_SPEARMAN, MIN_FREQUENT_PROBES, PAPER_FREQUENCY, PAPER_CONSENSUS = 0.8, 500, 10, 100
 PAPER_DEPTH = 1_000_000  # The depth at which the scaled frequency threshold reaches the paper's.
 _MOST_NEGATIVES = 50_000
+_FALSE_SHARE = 0.05
 
 
 @dataclass
@@ -116,9 +118,19 @@ def _frequency_limit(cycle: _Cycle, paper: bool) -> float:
     return PAPER_FREQUENCY * (1 if paper else min(cycle.reads / PAPER_DEPTH, 1))
 
 
+def _with_sites(probes: Sequences, held: np.ndarray, evidence: np.ndarray, rng: np.random.Generator) -> int:
+    """How many probes hold so much evidence that few shuffles match them. The very best alone are all one word."""
+    sample = probes.take(slice(None, None, len(probes) // _MOST_NEGATIVES + 1))
+    by_chance = np.sort(enrichment.best_windows(shuffle_dinucleotides(sample, rng), evidence)[1])
+    false = len(probes) * (1 - np.searchsorted(by_chance, -np.sort(-held)) / max(len(sample), 1))
+    return int((false <= _FALSE_SHARE * np.arange(1, len(probes) + 1)).sum())
+
+
 def _pick_probes(
-    outcome: Outcome, cycle: _Cycle, words: WordCounter, markov: Markov, evidence: np.ndarray, count: int, paper: bool
+    outcome: Outcome, cycle: _Cycle, markov: Markov, evidence: np.ndarray, count: int, paper: bool, spread: bool
 ) -> None:
+    words = cycle.words
+    assert words is not None
     distinct, frequencies = words.distinct()
     limit = _frequency_limit(cycle, paper)
     # Libraries that list each read once keep only the duplicates that chance or trimming makes.
@@ -133,16 +145,17 @@ def _pick_probes(
     probes = Sequences.from_matrix(spell(distinct, words.width))
     is_complex = enrichment.keep_complex(outcome, probes)
     if has_counts and limit == PAPER_FREQUENCY:
-        merits, ranking = (
-            np.log(frequencies) - markov.log_probabilities(distinct, words.width),
-            "their own enrichment",
-        )
+        merits = np.log(frequencies) - markov.log_probabilities(distinct, words.width)
+        pool, how = count, "the most enriched"
     else:  # In a shallow library a read's count is mostly luck.
-        merits = np.log(enrichment.best_windows(probes, evidence)[1] + 1e-9) + 0.25 * np.log(frequencies)
-        ranking = "their 8-mers' enrichment"
-    best = np.flatnonzero(is_complex)[np.argsort(-merits[is_complex], kind="stable")[:count]]
-    outcome.probes = probes.take(best)
-    outcome.note("top probes", len(best), f"{words.width}-mers, ranked by {ranking}")
+        held = enrichment.best_windows(probes, evidence)[1]
+        merits = np.log(held + 1e-9) + 0.25 * np.log(frequencies)
+        pool = max(_with_sites(probes, held, evidence, cycle.rng), count) if spread else count
+        how = f"spread over the {min(pool, is_complex.sum()):,} with the most enriched 8-mers"
+    best = np.flatnonzero(is_complex)[np.argsort(-merits[is_complex], kind="stable")[:pool]]
+    ranks = np.arange(min(count, len(best)))  # Close together at the top, and ever further apart.
+    outcome.probes = probes.take(best[ranks + (len(best) - len(ranks)) * ranks**2 // count**2])
+    outcome.note("top probes", len(outcome.probes), f"{words.width}-mers, {how}")
 
 
 def _early_negatives(library: _Library, words: WordCounter) -> Sequences:
@@ -154,7 +167,10 @@ def _early_negatives(library: _Library, words: WordCounter) -> Sequences:
     return Sequences.from_matrix(spell(library.rng.permutation(unselected)[:_MOST_NEGATIVES], words.width))
 
 
-def process_selex(experiment: Experiment, count: int, paper: bool, rng: np.random.Generator) -> Outcome:
+def process_selex(
+    experiment: Experiment, count: int, paper: bool, rng: np.random.Generator, spread: bool = True
+) -> Outcome:
+    """Without `spread`, a shallow library gives its very best probes instead of a range."""
     library, outcome = _Library(experiment, rng), Outcome(experiment)
     if not any(cycle.words and cycle.kmers.any() for cycle in library.cycles.values()):
         raise BindkitError(f"{experiment.name} has no reads from a selected cycle; add a cycle after 0")
@@ -176,7 +192,8 @@ def process_selex(experiment: Experiment, count: int, paper: bool, rng: np.rando
     expected = shares * cycle.kmers.sum()
     enrichment.check_enrichment(outcome, cycle.kmers, expected, against)
     _check_agreement(outcome, library, chosen, shares, paper)
-    _pick_probes(outcome, cycle, words, markov, enrichment.kmer_evidence(cycle.kmers, expected), count, paper)
+    evidence = enrichment.kmer_evidence(cycle.kmers, expected)
+    _pick_probes(outcome, cycle, markov, evidence, count, paper, spread and not paper)
     enrichment.check_consensus(outcome, PAPER_CONSENSUS if paper else None)
     if library.early_cycle <= 1 and library.early_cycle < chosen - library.early_cycle:
         outcome.negatives = _early_negatives(library, words)
