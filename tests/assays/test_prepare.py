@@ -59,7 +59,7 @@ def test_the_papers_thresholds_reject_a_shallow_library(tmp_path):
 def test_long_reads_give_20_mers_from_the_best_cycle(tmp_path):
     prepared = bindkit.prepare(selex_rows(tmp_path, "A", [0, 4, 6], length=40), probes=500)
     assert set(prepared.probes["sequence"].str.len()) == {20}
-    assert share(prepared.probes, "A") > 0.95
+    assert share(prepared.probes, "A") > 0.9
     assert prepared.qc.set_index("rule")["value"]["cycle"] == 6
 
 

@@ -118,10 +118,11 @@ def _frequency_limit(cycle: _Cycle, paper: bool) -> float:
     return PAPER_FREQUENCY * (1 if paper else min(cycle.reads / PAPER_DEPTH, 1))
 
 
-def _with_sites(probes: Sequences, held: np.ndarray, evidence: np.ndarray, rng: np.random.Generator) -> int:
+def _with_sites(probes: Sequences, held: np.ndarray, evidence: np.ndarray) -> int:
     """How many probes hold so much evidence that few shuffles match them. The very best alone are all one word."""
     sample = probes.take(slice(None, None, len(probes) // _MOST_NEGATIVES + 1))
-    by_chance = np.sort(enrichment.best_windows(shuffle_dinucleotides(sample, rng), evidence)[1])
+    shuffles = shuffle_dinucleotides(sample, np.random.default_rng(0))
+    by_chance = np.sort(enrichment.best_windows(shuffles, evidence)[1])
     false = len(probes) * (1 - np.searchsorted(by_chance, -np.sort(-held)) / max(len(sample), 1))
     return int((false <= _FALSE_SHARE * np.arange(1, len(probes) + 1)).sum())
 
@@ -150,7 +151,7 @@ def _pick_probes(
     else:  # In a shallow library a read's count is mostly luck.
         held = enrichment.best_windows(probes, evidence)[1]
         merits = np.log(held + 1e-9) + 0.25 * np.log(frequencies)
-        pool = max(_with_sites(probes, held, evidence, cycle.rng), count) if spread else count
+        pool = max(_with_sites(probes, held, evidence), count) if spread else count
         how = f"spread over the {min(pool, is_complex.sum()):,} with the most enriched 8-mers"
     best = np.flatnonzero(is_complex)[np.argsort(-merits[is_complex], kind="stable")[:pool]]
     ranks = np.arange(min(count, len(best)))  # Close together at the top, and ever further apart.
