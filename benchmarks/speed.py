@@ -1,6 +1,6 @@
 """Time and peak memory of every command and its API call, at small, usual and ten times the usual size.
 
-python benchmarks/speed.py [sizes] [shapes] [targets] [reports] [--peers]
+python benchmarks/speed.py [sizes] [shapes] [targets] [reports] [million_sites] [--peers]
 
 Each figure is of a whole process with warm caches. `--peers` puts the motif scanners beside `scan`.
 """
@@ -149,7 +149,21 @@ def reports() -> None:
         show(f"celltype predict, {count:,} regions", "celltype", "predict", random_regions(count, 300), *files)
 
 
+def million_sites() -> None:
+    """HAMPLE's features, held as for training."""
+    sites = f"pd.read_csv({str(random_regions(1_000_000, 101))!r}, sep='\\t', names=['chrom', 'start', 'end'])"
+    code = f"""
+import pandas as pd
+from bindkit.celltype.hample import Settings, open_study
+sites = {sites}
+sites = sites.assign(**dict.fromkeys(["GM12878", "H1", "HeLa-S3", "HepG2", "K562"], sites.index % 2))
+study = open_study({str(SHEET)!r}, "MAX", {str(CHR20)!r}, sites, Settings(), {str(SHAPES)!r})
+study.prepared(Settings(), study.sites.cells)
+"""
+    print(f"celltype features, a million sites and 38 tracks: {timed(sys.executable, '-c', code)}")
+
+
 if __name__ == "__main__":
-    for part in (sizes, shapes, targets, reports):
+    for part in (sizes, shapes, targets, reports, million_sites):
         if part.__name__ in sys.argv or not set(sys.argv[1:]) - {"--peers"}:
             part()

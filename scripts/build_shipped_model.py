@@ -48,6 +48,11 @@ def correlations(enrichments: np.ndarray) -> np.ndarray:
     return np.corrcoef(np.log1p(SITE_SHARE / 2 * enrichments), dtype=np.float32)
 
 
+def without_foreign_dimers(sources: list[Source], family_of: dict[str, str]) -> list[Source]:
+    """HOXB13::ELK1 would credit HOXB13 with every Ets site. Such a motif counts only if the TF has no other."""
+    return [own for own in sources if len({family_of[tf] for tf in own.partners}) < 2] or sources
+
+
 def own_evidence(sources: list[Source]) -> tuple[np.ndarray, list[Source]]:
     """A TF's mean 8-mer enrichment, and the sources behind it."""
     enrichments = np.array([kmer_enrichment(source.motif) for source in sources])
@@ -102,6 +107,8 @@ def build(data: Path) -> Model:
     for source in motif_sources(data) + measured_sources(data):
         by_tf.setdefault(source.tf, []).append(source)
     tfs = sorted(by_tf)
+    family_of = families(data, tfs)
+    by_tf = {tf: without_foreign_dimers(by_tf[tf], dict(zip(tfs, family_of, strict=True))) for tf in tfs}
     enrichments, sources = zip(*(own_evidence(by_tf[tf]) for tf in tfs), strict=True)
     dropped = [source.name for tf, kept in zip(tfs, sources, strict=True) for source in by_tf[tf] if source not in kept]
     print(f"{len(tfs)} TFs; experiments that disagree with their TF's motifs: {dropped}")
@@ -115,7 +122,6 @@ def build(data: Path) -> Model:
 
     # The first source that is no dimer gives the strand, so that it agrees with JASPAR's.
     motifs = [trimmed(min(own, key=lambda source: source.is_dimer).motif) for own in sources]
-    family_of = families(data, tfs)
     sampled = Sequences.from_matrix(np.vstack([sample_sites(motif, 50, WINDOW, rng) for motif in motifs]))
     probes = Probes(sampled, np.repeat(every, 50), tfs, family_of, [])
     scorer = Scorer(embedding, vectors.take(every), steps[every], WINDOW, cosine=False)

@@ -40,7 +40,11 @@ class Source:
     name: str
     motif: np.ndarray
     probes: int = 0
-    is_dimer: bool = False
+    partners: tuple[str, ...] = ()  # Both TFs, if the motif is a dimer's.
+
+    @property
+    def is_dimer(self) -> bool:
+        return bool(self.partners)
 
 
 def symbol(name: str) -> str:
@@ -66,7 +70,8 @@ def motif_sources(data: Path) -> list[Source]:
             probabilities = with_pseudocount(motif.probabilities, motif.sites)
             name = f"{collection} {motif.accession}"
             usable = [symbol(part) for part in parts if not re.search(_NOT_A_GENE, part.upper())]
-            sources += [Source(tf, name, probabilities, is_dimer=len(parts) > 1) for tf in dict.fromkeys(usable)]
+            partners = tuple(usable) if len(parts) > 1 else ()
+            sources += [Source(tf, name, probabilities, partners=partners) for tf in dict.fromkeys(usable)]
     return sources
 
 
@@ -100,8 +105,7 @@ def _experiments(data: Path) -> Iterator[tuple[str, str, Sequences, bool]]:
                 Experiment(f"{array.study} PBM", array.tf, "pbm", "", [(data / "pbm" / array.path, None)])
             )
     for own in experiments:
-        is_selex = own.assay == "selex"
-        outcome = process_selex(own, 2000, False, rng, spread=False) if is_selex else process_pbm(own, 2000, rng)
+        outcome = process_selex(own, 2000, False, rng) if own.assay == "selex" else process_pbm(own, 2000, rng)
         if outcome.is_kept:
             yield own.tf, own.name, outcome.probes, False
         else:

@@ -23,6 +23,13 @@ def test_paralogs_share_their_probability(shipped):
     assert (call["family"], call["probability"] < 0.1, call["family_probability"] > 0.7) == ("Ets", True, True)
 
 
+def test_a_dimers_motif_does_not_lend_a_tf_its_partners_sites(shipped):
+    calls = shipped.score(
+        [planted("ACCGGAAGTG", seed=seed) for seed in range(200)], tf="ELK1,HOXB13,FOXI1", value="call"
+    )
+    assert calls["ELK1"].mean() > 0.95 > 0.12 > max(calls["HOXB13"].mean(), calls["FOXI1"].mean())
+
+
 def test_the_shipped_model_is_as_its_card_says(shipped):
     info = shipped.info()
     assert len(info) > 700

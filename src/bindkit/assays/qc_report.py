@@ -61,7 +61,7 @@ def write_qc_report(outcomes: list[Outcome], qc: pd.DataFrame, folder: FilePath)
             report.figure("cycles", _cycles_figure(selex), "A selection that works gains enrichment every cycle.")
         report.section(
             "Rules",
-            "Unless the preset is `paper`, count thresholds and the correlation between cycles allow for each "
+            "Unless the paper's preset is used, count thresholds and the correlation between cycles allow for each "
             "library's depth; the reason says how.",
         )
         report.table("qc", qc, most_rows=2000)

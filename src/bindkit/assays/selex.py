@@ -128,7 +128,7 @@ def _with_sites(probes: Sequences, held: np.ndarray, evidence: np.ndarray) -> in
 
 
 def _pick_probes(
-    outcome: Outcome, cycle: _Cycle, markov: Markov, evidence: np.ndarray, count: int, paper: bool, spread: bool
+    outcome: Outcome, cycle: _Cycle, markov: Markov, evidence: np.ndarray, count: int, paper: bool
 ) -> None:
     words = cycle.words
     assert words is not None
@@ -151,7 +151,7 @@ def _pick_probes(
     else:  # In a shallow library a read's count is mostly luck.
         held = enrichment.best_windows(probes, evidence)[1]
         merits = np.log(held + 1e-9) + 0.25 * np.log(frequencies)
-        pool = max(_with_sites(probes, held, evidence), count) if spread else count
+        pool = count if paper else max(_with_sites(probes, held, evidence), count)
         how = f"spread over the {min(pool, is_complex.sum()):,} with the most enriched 8-mers"
     best = np.flatnonzero(is_complex)[np.argsort(-merits[is_complex], kind="stable")[:pool]]
     ranks = np.arange(min(count, len(best)))  # Close together at the top, and ever further apart.
@@ -168,10 +168,7 @@ def _early_negatives(library: _Library, words: WordCounter) -> Sequences:
     return Sequences.from_matrix(spell(library.rng.permutation(unselected)[:_MOST_NEGATIVES], words.width))
 
 
-def process_selex(
-    experiment: Experiment, count: int, paper: bool, rng: np.random.Generator, spread: bool = True
-) -> Outcome:
-    """Without `spread`, a shallow library gives its very best probes instead of a range."""
+def process_selex(experiment: Experiment, count: int, paper: bool, rng: np.random.Generator) -> Outcome:
     library, outcome = _Library(experiment, rng), Outcome(experiment)
     if not any(cycle.words and cycle.kmers.any() for cycle in library.cycles.values()):
         raise BindkitError(f"{experiment.name} has no reads from a selected cycle; add a cycle after 0")
@@ -194,7 +191,7 @@ def process_selex(
     enrichment.check_enrichment(outcome, cycle.kmers, expected, against)
     _check_agreement(outcome, library, chosen, shares, paper)
     evidence = enrichment.kmer_evidence(cycle.kmers, expected)
-    _pick_probes(outcome, cycle, markov, evidence, count, paper, spread and not paper)
+    _pick_probes(outcome, cycle, markov, evidence, count, paper)
     enrichment.check_consensus(outcome, PAPER_CONSENSUS if paper else None)
     if library.early_cycle <= 1 and library.early_cycle < chosen - library.early_cycle:
         outcome.negatives = _early_negatives(library, words)

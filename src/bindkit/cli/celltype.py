@@ -7,9 +7,7 @@ from bindkit.cli import options
 from bindkit.errors import BindkitError
 from bindkit.recipes import given_settings
 
-app = Typer(
-    help="In which cell types is a TF bound? Needs the extra `celltype`.", no_args_is_help=True, rich_markup_mode=None
-)
+app = Typer(help="In which cell types is a TF bound?", no_args_is_help=True, rich_markup_mode=None)
 
 Sheet = Annotated[str, Argument(metavar="SHEET", help="A table of `cell target role path`.")]
 Tracks = Annotated[str | None, Option("--sheet", metavar="FILE", help="Its `track` rows give the cells.")]

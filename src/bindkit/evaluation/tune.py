@@ -132,7 +132,7 @@ def _write_report(tuned: Tuned, varied: list[str], folder: FilePath) -> None:
     with Report(folder, "Choosing settings") as report:
         with open_output(report.folder / "best.json") as stream:
             stream.write(json.dumps(tuned.best, indent=2).encode() + b"\n")
-        report.section("Best settings", f"{json.dumps(tuned.best)}. Pass best.json to `bindkit train --settings`.")
+        report.section("Best settings", f"{json.dumps(tuned.best)}. To use them: bindkit train --settings best.json")
         report.figure("candidates", _figure(summary), "The best is orange. Gaps smaller than the bars mean little.")
         report.table("candidates", summary.sort_values("f1", ascending=False))
         report.save("trials", tuned.trials)

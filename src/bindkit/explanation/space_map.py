@@ -76,9 +76,12 @@ def map_figure(points: pd.DataFrame) -> Figure:
             )
     families = points[(points["kind"] == "family") & points["family"].isin(largest)]
     axes.scatter(families["x"], families["y"], 45, "black", marker="^", label="family label")
-    for row in (tfs if len(tfs) <= 25 else families).itertuples():
-        halo = [withStroke(linewidth=2.5, foreground="white")]
-        axes.annotate(row.name, (row.x, row.y), (5, 4), textcoords="offset points", fontsize=8, path_effects=halo)
+    halo, named = [withStroke(linewidth=2.5, foreground="white")], tfs if len(tfs) <= 25 else families
+    places = named[["x", "y"]].to_numpy() / (np.ptp(points[["x", "y"]].to_numpy(), axis=0) + 1e-9)
+    for index, row in enumerate(named.itertuples()):
+        neighbours = (np.abs(places[:index] - places[index]) < (0.12, 0.02)).all(axis=1).sum()  # Their names step down.
+        offset = (5, 4 - 11 * neighbours)
+        axes.annotate(row.name, (row.x, row.y), offset, textcoords="offset points", fontsize=8, path_effects=halo)
     axes.set_axis_off()
     figure.legend(loc="outside right upper", frameon=False, fontsize=8)
     return figure
