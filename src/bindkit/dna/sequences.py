@@ -10,8 +10,7 @@ from bindkit.errors import BindkitError
 from bindkit.jit import compiled
 
 UNKNOWN = 4
-BLANK = 5
-NOT_DNA = 6
+NOT_DNA = 6  # Between the two lies the code of white space.
 
 LETTER_CODES = np.full(256, NOT_DNA, np.uint8)
 for _code, _letters in enumerate(["A", "C", "G", "TU", "NRYSWKMBDHVX", " \t\r\n"]):
