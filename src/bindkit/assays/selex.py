@@ -41,7 +41,7 @@ class _Library:
 
     def __init__(self, experiment: Experiment, rng: np.random.Generator) -> None:
         self.cycles: dict[int, _Cycle] = {}
-        self.rng, self._seed, self.read_length = rng, rng.integers(2**62), 0
+        self.rng, self._seed, self.read_length = rng, int(rng.integers(2**62)), 0
         self.early_cycle, self.early_words, self.early_reads = 1000, np.zeros(0), [Sequences.empty()]
         stated = [cycle for _, cycle in experiment.files if cycle]
         # Distinct reads are kept only for cycles that may be chosen.
