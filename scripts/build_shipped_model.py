@@ -38,6 +38,7 @@ GENOME_POWER = 0.15  # An 8-mer that is rare in the genome is better evidence.
 MIN_AGREEMENT = 0.4  # A measured experiment must correlate this well with its TF's motifs.
 POOL_CORRELATION = 0.8  # TFs this alike share their probability.
 BACKGROUND_SHARE = 0.25  # Background's prior probability.
+TRUST = 5000  # In the sites simulated from a motif; see `Classifier.one_by_one`.
 CONTEXT = 20
 
 FORWARD = canonical_kmers(K)
@@ -130,7 +131,7 @@ def build(data: Path) -> Model:
     pools, groups = (leaders(np.corrcoef(weights), least) for least in (POOL_CORRELATION, GROUP_CORRELATION))
     background_odds = len(tfs) * BACKGROUND_SHARE / (1 - BACKGROUND_SHARE)
     offset = np.log(PEAK_BASES / CONTEXT / background_odds)
-    classifier = Classifier.one_by_one(*simulated_peaks(scorer, motifs, background, rng), offset, pools)
+    classifier = Classifier.one_by_one(*simulated_peaks(scorer, motifs, background, rng), offset, pools, TRUST)
     factors = []
     for tf, family, own, group in zip(tfs, family_of, sources, groups, strict=True):
         measured = sum(source.probes for source in own)

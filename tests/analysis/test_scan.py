@@ -39,7 +39,7 @@ def test_cores_and_strands(shipped):
     "sequence", [planted(USF, 4, 20), USF, dna(300) + USF, USF + dna(300), "N" * 40 + USF + "N" * 40]
 )
 def test_sites_at_the_edges(shipped, sequence):
-    site = shipped.scan(sequence, tf="USF1").iloc[0]
+    site = shipped.scan(sequence, tf="USF1", p_value=1e-3).nsmallest(1, "p_value").iloc[0]
     assert "CACGTG" in sequence[site["start"] : site["end"]]
 
 

@@ -9,8 +9,7 @@ from bindkit.jit import compiled_floats
 from bindkit.space.gradients import softmax
 
 PEAK_BASES = 150  # Likelihood ratios are fitted on sites inside this much DNA.
-# The inverse ridge penalty that keeps cleanly separated scores from meaning certainty.
-_SEPARATION = 5000
+
 # This much of a pool's odds stays with the TFs that earned it, which keeps their order; the rest is split evenly.
 _KEPT_SHARE = np.float32(0.1)
 
@@ -48,11 +47,12 @@ class Classifier:
 
     @classmethod
     def one_by_one(
-        cls, sites: Sequence[np.ndarray], background: np.ndarray, offset: float, pools: np.ndarray
+        cls, sites: Sequence[np.ndarray], background: np.ndarray, offset: float, pools: np.ndarray, trust: float
     ) -> "Classifier":
         """For TFs that were not trained together: each one's likelihood ratio, plus `offset` for the priors.
 
         `sites[i]` are TF i's scores on sequences that hold its site, and `background[:, i]` those on others.
+        `trust` is the inverse ridge penalty, which keeps cleanly separated scores from meaning certainty.
         """
         from sklearn.linear_model import LogisticRegression
 
@@ -60,7 +60,7 @@ class Classifier:
         for own, others in zip(sites, background.T, strict=True):
             scores = np.nan_to_num(np.append(own, others))[:, None]
             spread, is_site = scores.std() + 1e-12, np.arange(len(scores)) < len(own)
-            fit = LogisticRegression(C=_SEPARATION / len(scores), class_weight="balanced").fit(scores / spread, is_site)
+            fit = LogisticRegression(C=trust / len(scores), class_weight="balanced").fit(scores / spread, is_site)
             lines.append((fit.coef_[0, 0] / spread, 0, 0, fit.intercept_[0] + offset))
         return cls(*np.array(lines, np.float32).T.copy(), pools=pools)  # type: ignore[misc]
 

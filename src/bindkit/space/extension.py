@@ -15,6 +15,8 @@ from bindkit.space.motifs import Motifs
 from bindkit.space.probes import Probes
 from bindkit.space.settings import Settings
 
+_TRUST = 100_000  # Held-out probes are real evidence, so a clean separation may count for much.
+
 
 def _side_by_side(old: Vectors, new: Vectors) -> Vectors:
     values = np.pad(old.values, [(0, len(new.values)), (0, new.values.shape[1])])
@@ -33,7 +35,8 @@ def _classifier(base: Model, added: Model, head: str, fit: Fit) -> Classifier:
         return scorer.scores(with_random_flanks(held_out.sequences.take(rows), length, fit.rng))
 
     offset = np.log(length / base.context / base.background_odds)
-    return Classifier.one_by_one([scores(label, 200)[:, label] for label in tfs], scores(len(tfs), 3000), offset, tfs)
+    sites = [scores(label, 200)[:, label] for label in tfs]
+    return Classifier.one_by_one(sites, scores(len(tfs), 3000), offset, tfs, _TRUST)
 
 
 def extend(base: Model, probes: Probes, settings: Settings, genome: Genome | None, threads: int | None) -> Model:
