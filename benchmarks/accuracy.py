@@ -43,7 +43,7 @@ def claim(ours: pd.Series, rivals: dict[str, pd.Series]) -> str:
     if all(low > 0 for low, _ in bounds):
         verdict = "**holds**"
     strongest = min(leads, key=lambda name: leads[name].mean())
-    return f"{verdict}: {shown(leads[strongest], '+')} on {strongest}"
+    return f"{verdict}: {shown(leads[strongest], '+')} against {strongest}"
 
 
 def beats(experiment: str, task: str, metric: str, method: str, rivals: tuple = (), of: str = "") -> str:

@@ -32,6 +32,7 @@ _HELD_OUT_FOLDS, _MOST_HELD_OUT = 20, 20_000
 # A call is worth making before it is the likeliest outcome, so background gets less than its share.
 _BACKGROUND_DISCOUNT = 0.4
 _ROWS_PER_TASK, _MOTIF_PROBES = 4096, 400
+_MOST_EASE = 0.35  # A motif of very alike probes is too sharp to outweigh the table.
 
 
 def hold_out(probes: Probes, rng: np.random.Generator) -> tuple[Probes, Probes]:
@@ -66,7 +67,7 @@ class Fit:
             self._adopt(Trainer(self.training, settings, threads).run(self.held_out))
             self.motifs = list(ordered_map(self._motif, range(len(probes.tfs)), threads))
             if settings.motif_prior and not self.cosine:
-                ease = max(np.nan_to_num(epoch["f1"]) for epoch in self.learned.history) ** 2
+                ease = min(max(np.nan_to_num(epoch["f1"]) for epoch in self.learned.history) ** 2, _MOST_EASE)
                 self._adopt(toward_motifs(self.learned, self.motifs, settings.motif_prior * ease))
             if settings.second_stage:
                 self.network = train_network(
