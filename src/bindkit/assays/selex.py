@@ -128,10 +128,8 @@ def _with_sites(probes: Sequences, held: np.ndarray, evidence: np.ndarray) -> in
 
 
 def _pick_probes(
-    outcome: Outcome, cycle: _Cycle, markov: Markov, evidence: np.ndarray, count: int, paper: bool
+    outcome: Outcome, cycle: _Cycle, words: WordCounter, markov: Markov, evidence: np.ndarray, count: int, paper: bool
 ) -> None:
-    words = cycle.words
-    assert words is not None
     distinct, frequencies = words.distinct()
     limit = _frequency_limit(cycle, paper)
     # Libraries that list each read once keep only the duplicates that chance or trimming makes.
@@ -191,7 +189,7 @@ def process_selex(experiment: Experiment, count: int, paper: bool, rng: np.rando
     enrichment.check_enrichment(outcome, cycle.kmers, expected, against)
     _check_agreement(outcome, library, chosen, shares, paper)
     evidence = enrichment.kmer_evidence(cycle.kmers, expected)
-    _pick_probes(outcome, cycle, markov, evidence, count, paper)
+    _pick_probes(outcome, cycle, words, markov, evidence, count, paper)
     enrichment.check_consensus(outcome, PAPER_CONSENSUS if paper else None)
     if library.early_cycle <= 1 and library.early_cycle < chosen - library.early_cycle:
         outcome.negatives = _early_negatives(library, words)

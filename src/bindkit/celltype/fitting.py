@@ -129,10 +129,8 @@ class Study:
     ) -> Model:
         """Nothing of the cells `without`, or of the `test` sites' labels, is used."""
         cells, marks = [cell for cell in self.sites.cells if cell not in without], self.marks(settings)
-        (features, scaling), (training, validation, both) = (
-            self.prepared(settings, cells),
-            self._examples(settings, cells),
-        )
+        features, scaling = self.prepared(settings, cells)
+        training, validation, both = self._examples(settings, cells)
         probe = features.batch(training.rows[:: len(training.rows) // 256 + 1])
         summaries = features.summaries.shape[1], probe.cell_summaries.shape[2], features.encoding.bystanders
         sizes = Sizes(len(cells), len(marks), self._kernel(settings), training.labels.shape[2], *summaries)
